@@ -82,13 +82,13 @@ export class Cluster {
     return this.patch(target, { metadata: { annotations } });
   }
 
-  /** A server-side apply, by default as the manager of the Pulumi resources. */
-  async apply(object: Manifest, as: "resource" | "step" = "resource"): Promise<void> {
+  /** A server-side apply, by default as the manager of the Pulumi resources. Gives what the server made of it. */
+  async apply(object: Manifest, as: "resource" | "step" = "resource"): Promise<Live> {
     const query = `force=true&fieldManager=${as === "step" ? STEP_MANAGER : FIELD_MANAGER}`;
     const path = `${(await this.pathOf(refOf(object))) ?? ""}?${query}`;
-    if (!(await this.call("PATCH", path, object, "application/apply-patch+yaml"))) {
-      throw new Failure(this.problem(409, `the namespace of ${object.kind} ${object.metadata.name} is gone`));
-    }
+    const live = await this.call<Live>("PATCH", path, object, "application/apply-patch+yaml");
+    if (live) return live;
+    throw new Failure(this.problem(409, `the namespace of ${object.kind} ${object.metadata.name} is gone`));
   }
 
   /** With the object's own grace period: a controller that is killed keeps its lease for another 35 seconds. */

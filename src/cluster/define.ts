@@ -22,8 +22,7 @@ async function defineOne(cluster: Cluster, crd: Manifest): Promise<string[]> {
   let live = await cluster.get(refOf(crd));
   if (live?.metadata.deletionTimestamp) return [`${idOf(crd)} is being deleted`];
   if ([STAMP, APPLIED].some((mark) => annotation(live, mark) !== crd.metadata.annotations?.[mark])) {
-    await cluster.apply(crd);
-    live = await cluster.get(refOf(crd));
+    live = await cluster.apply(crd);
   }
   if (condition(live, "Established")?.status === "True") return [];
   const names = condition(live, "NamesAccepted");

@@ -1,5 +1,6 @@
-import * as pulumi from "@pulumi/pulumi";
-import { describe, messageOf, type Problem } from "../failure";
+import type * as pulumi from "@pulumi/pulumi";
+import { messageOf, type Problem } from "../failure";
+import { errorOn } from "./scope";
 
 const INTERRUPTED: Problem = {
   code: "interrupted",
@@ -19,9 +20,14 @@ export async function invoked<T>(
   try {
     return (await call({ parent })) ?? {};
   } catch (error) {
-    const evidence = messageOf(error).replace(/^invocation of \S+ returned an error: /, "");
-    // The engine closes every provider as soon as one resource has failed.
-    const ended = /client connection is closing|monitor is terminating/.test(evidence);
-    throw new pulumi.ResourceError(describe(ended ? INTERRUPTED : { ...problem, evidence: [evidence] }), parent, true);
+    throw errorOn(parent, { ...problem, evidence: [providersWords(parent, error)] });
   }
+}
+
+/** Why a provider function failed. Throws when it was only cut off, which says nothing about its arguments. */
+export function providersWords(parent: pulumi.Resource, error: unknown): string {
+  const words = messageOf(error).replace(/^invocation of \S+ returned an error: /, "");
+  // The engine closes every provider as soon as one resource has failed.
+  if (/client connection is closing|monitor is terminating/.test(words)) throw errorOn(parent, INTERRUPTED);
+  return words;
 }

@@ -2,8 +2,9 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join, sep } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
-import { messageOf } from "../failure";
 import { isManifest, type Manifest } from "../manifests/object";
+import { providersWords } from "./invoke";
+import type { Scope } from "./scope";
 
 export type Built = { objects?: Manifest[]; error?: undefined } | { objects?: undefined; error: string };
 
@@ -12,6 +13,7 @@ export type Built = { objects?: Manifest[]; error?: undefined } | { objects?: un
  * objects nor an error while that provider's settings are unknown.
  */
 export async function kustomize(
+  scope: Scope,
   provider: pulumi.ProviderResource,
   files: Record<string, string>,
   folder: string,
@@ -34,7 +36,7 @@ export async function kustomize(
     return { objects: result?.filter(isManifest) };
   } catch (error) {
     return {
-      error: messageOf(error)
+      error: providersWords(scope.component, error)
         .replace(/^[^]*kustomize failed for directory "[^"]*": /, "")
         .replaceAll(root + sep, ""),
     };

@@ -26,7 +26,7 @@ export async function patchedObjects(
   if (!files) return install.objects.map(normalizeQuantities);
 
   const watched = userPatches(scope.config);
-  const built = await kustomize(provider, overlayFiles(files, folder, watched), folder);
+  const built = await kustomize(scope, provider, overlayFiles(files, folder, watched), folder);
   if (built.error !== undefined) {
     throw scope.error({
       code: "patch-failed",

@@ -56,7 +56,7 @@ export async function checkPruning(
     const sources = after?.builds?.[folderOf(consumer)];
     // A missing path fails the build, and a failed build prunes nothing.
     if (!sources) continue;
-    const { objects, error } = await build(provider, consumer, folderOf(consumer), sources);
+    const { objects, error } = await build(scope, provider, consumer, folderOf(consumer), sources);
     // Dropping a controller or the network policies is meant to remove them, and has a check of its own.
     const victims = objects ? pruned(consumer, objects).filter((id) => !dropped.includes(id)) : [];
     if (error !== undefined) problems.push(unbuildable(consumer, error.replaceAll("repository/", "")));
@@ -66,6 +66,7 @@ export async function checkPruning(
 }
 
 async function build(
+  scope: Scope,
   provider: pulumi.ProviderResource,
   { spec }: FluxObject,
   folder: string,
@@ -85,5 +86,10 @@ async function build(
     nameSuffix,
     resources: [posix.join("../repository", folder)],
   });
-  return kustomize(provider, { ...Object.fromEntries(repository), "wrapper/kustomization.yaml": wrapper }, "wrapper");
+  return kustomize(
+    scope,
+    provider,
+    { ...Object.fromEntries(repository), "wrapper/kustomization.yaml": wrapper },
+    "wrapper",
+  );
 }

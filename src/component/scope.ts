@@ -31,6 +31,11 @@ export class Scope {
   }
 
   error(...problems: readonly Problem[]): Error {
-    return new pulumi.ResourceError(problems.map(describe).join("\n\n"), this.component, true);
+    return errorOn(this.component, ...problems);
   }
+}
+
+/** An error that Pulumi prints beside `resource`, without a stack trace. */
+export function errorOn(resource: pulumi.Resource, ...problems: readonly Problem[]): Error {
+  return new pulumi.ResourceError(problems.map(describe).join("\n\n"), resource, true);
 }
