@@ -1,13 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as tls from "@pulumi/tls";
-import type { Access, SshAccess } from "../config/access";
+import type { Access } from "../config/access";
 import { publicKeyOf } from "../config/ssh-key";
 import { hasUnknown, UNKNOWN, whenKnown } from "../config/unknown";
 import type { Door } from "../git/repository";
-import { deployKey, publishedHostKeys } from "./github";
+import { deployKey } from "./github";
+import type { HostKeys, Hosts } from "./host-keys";
 import { CHILD, type KeyRole } from "./names";
 import type { Scope } from "./scope";
-import { runStep } from "./steps";
 import { settleText, toInput } from "./values";
 
 /** One role's way into the repository, from the moment that its resources are registered. */
@@ -26,31 +26,12 @@ export interface Credentials {
   readonly sync?: Credential;
 }
 
-interface HostKeys {
-  readonly knownHosts: Promise<string>;
-  readonly resource?: pulumi.Resource;
-}
-
-export function createCredentials(scope: Scope): Credentials {
-  const { push, sync, separateHost } = scope.config.access;
-  const pushHost = push.transport === "ssh" ? hostKeys(scope, push, CHILD.step("host-keys")) : undefined;
-  const credentials = { push: credential(scope, "push", push, pushHost) };
-  if (scope.config.sync?.existingSecret) return credentials;
-  const shared = separateHost || scope.config.sync?.ssh?.knownHosts !== undefined ? undefined : pushHost;
-  const syncHost = sync.transport === "ssh" ? (shared ?? hostKeys(scope, sync, CHILD.syncHostKeys)) : undefined;
-  return { ...credentials, sync: credential(scope, "sync", sync, syncHost) };
-}
-
-async function hostKeys(
-  scope: Scope,
-  { url, knownHosts, hostKeyAlgorithms }: SshAccess,
-  name: string,
-): Promise<HostKeys> {
-  const known = knownHosts ?? (scope.config.github ? await publishedHostKeys(scope, url) : undefined);
-  if (known !== undefined) return { knownHosts: Promise.resolve(known) };
-  const server = whenKnown(url, () => `ssh://${new URL(url).host}`);
-  const { resource, output } = runStep(scope, "host-keys", { url: server, hostKeyAlgorithms }, { after: [], name });
-  return { knownHosts: settleText(output.knownHosts), resource };
+export function createCredentials(scope: Scope, hosts: Hosts): Credentials {
+  const { push, sync } = scope.config.access;
+  return {
+    push: credential(scope, "push", push, hosts.push),
+    sync: scope.config.sync?.existingSecret ? undefined : credential(scope, "sync", sync, hosts.sync),
+  };
 }
 
 function credential(scope: Scope, role: KeyRole, access: Access, host: Promise<HostKeys> | undefined): Credential {

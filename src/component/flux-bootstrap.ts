@@ -8,6 +8,7 @@ import type { FluxBootstrapArgs } from "./args";
 import { assess } from "./assess";
 import { createCredentials, type Credentials } from "./credentials";
 import { githubProvider } from "./github";
+import { trustHosts } from "./host-keys";
 import { COMPONENT_TYPE } from "./names";
 import { clusterProvider } from "./provider";
 import { createResources, type Results } from "./resources";
@@ -88,7 +89,7 @@ interface Begun {
   readonly credentials: Credentials;
 }
 
-/** Up to the keys. Nothing is made until the arguments and the release have been found good. */
+/** Up to the keys. Nothing is made outside the state until the arguments and the release have been found good. */
 async function begin(
   component: FluxBootstrap,
   name: string,
@@ -99,6 +100,9 @@ async function begin(
   const github = isObject(value) && value.github ? await githubProvider(component) : undefined;
   const config = readConfig(value, { subject: `FluxBootstrap "${name}"`, secrets, github });
   const scope = new Scope(component, name, opts, config, dependencies);
+  // Both start while the release is read.
+  const provider = clusterProvider(scope);
+  const hosts = trustHosts(scope);
 
   const { version, manifests, components } = config;
   const { output: release, problem } = await ask(scope, "release", { version, manifests, components });
@@ -111,7 +115,7 @@ async function begin(
       "The Kubernetes provider passed to this component is not used: kubeconfig and context choose the cluster.",
     );
   }
-  return { scope, install, provider: clusterProvider(scope), credentials: createCredentials(scope) };
+  return { scope, install, provider, credentials: createCredentials(scope, hosts) };
 }
 
 async function finish({ scope, install, provider, credentials }: Begun): Promise<Results> {

@@ -1,4 +1,5 @@
-import * as k8s from "@pulumi/kubernetes";
+// The package's index would load a module for every API group.
+import { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
 import { hasUnknown } from "../config/unknown";
 import { CHILD } from "./names";
@@ -6,11 +7,11 @@ import type { Scope } from "./scope";
 import { toInput } from "./values";
 
 /** The component's own provider: the steps must reach the same cluster, and repair depends on these settings. */
-export function clusterProvider(scope: Scope): k8s.Provider {
+export function clusterProvider(scope: Scope): Provider {
   // Left out, it would be filled from $KUBECONFIG, and differ between machines.
   const { kubeconfig = "", context, destroy, secrets } = scope.config;
   const contents = kubeconfig.startsWith("{") || hasUnknown(kubeconfig);
-  return new k8s.Provider(
+  return new Provider(
     scope.childName(CHILD.provider),
     {
       kubeconfig: contents ? pulumi.secret(toInput(kubeconfig)) : toInput(kubeconfig, secrets),

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import { recordIn, type Stamped } from "../assessment/stamps";
 import { annotation, KINDS } from "../cluster/live";
@@ -34,12 +35,17 @@ export async function createResources(
 
   const waiting = new Set(plan.objects);
   /** Registers the objects that `wanted` picks from those that are not registered yet. */
-  const apply = (wanted: (object: Manifest) => boolean, after: After): pulumi.CustomResource[] =>
-    [...waiting]
-      .filter((entry) => wanted(entry.object) && waiting.delete(entry))
-      .map((entry) =>
+  const apply = async (wanted: (object: Manifest) => boolean, after: After): Promise<pulumi.CustomResource[]> => {
+    const resources: pulumi.CustomResource[] = [];
+    for (const entry of [...waiting].filter((entry) => wanted(entry.object) && waiting.delete(entry))) {
+      // The SDK takes half a second over all of them. This lets the earlier resources reach the engine meanwhile.
+      await setImmediate();
+      resources.push(
         createObject(scope, entry, { provider, after, unseen: plan.unseen(entry.object) ? [] : undefined }),
       );
+    }
+    return resources;
+  };
 
   const proof = steps.syncAccess(keys);
   // A URL or a key that the cluster cannot use must not reach a Flux that works, not even through Git.
@@ -47,16 +53,16 @@ export async function createResources(
   const teardown = steps.teardown([commit.resource]);
   const hold = steps.hold(commit.output.commit, [commit.resource]);
 
-  const namespace = apply(({ kind }) => kind === "Namespace", [teardown, hold]);
-  const basics = apply(
+  const namespace = await apply(({ kind }) => kind === "Namespace", [teardown, hold]);
+  const basics = await apply(
     ({ kind, metadata }) =>
       NEEDED_TO_START.includes(kind) || (kind === "Secret" && metadata.name === config.imagePullSecret),
     namespace,
   );
   // A first readiness probe is the longest wait of all, so the controllers follow only what their pods need.
-  const deployments = apply(({ kind }) => kind === "Deployment", [...basics, steps.crds([teardown, hold])]);
-  const crds = apply(({ kind }) => kind === KINDS.crd.kind, deployments);
-  const rest = apply(({ kind }) => kind !== "GitRepository" && kind !== "Kustomization", crds);
+  const deployments = await apply(({ kind }) => kind === "Deployment", [...basics, steps.crds([teardown, hold])]);
+  const crds = await apply(({ kind }) => kind === KINDS.crd.kind, deployments);
+  const rest = await apply(({ kind }) => kind !== "GitRepository" && kind !== "Kustomization", crds);
   const record = createObject(scope, recordOf(scope, plan), {
     provider,
     after: crds,
@@ -65,8 +71,9 @@ export async function createResources(
 
   // Any earlier, the source would sit out retries of its first event, and the root retries of its first download.
   const controllers = steps.controllersGate([...rest, record]);
-  const syncObjects = apply(() => true, [controllers]);
-  const synced = steps.syncGate(commit.output.commit, (await credentials.sync?.deployKey)?.id, syncObjects);
+  const source = await apply(({ kind }) => kind === "GitRepository", [controllers]);
+  const root = await apply(() => true, [controllers, ...source]);
+  const synced = steps.syncGate(commit.output.commit, (await credentials.sync?.deployKey)?.id, [...source, ...root]);
 
   return {
     commit: commit.output.commit,

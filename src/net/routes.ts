@@ -22,6 +22,9 @@ export interface Outgoing {
   readonly tls?: Tls;
 }
 
+/** A handshake costs more than waiting for a connection that is open. Up to three of these may be held by watches. */
+const POOL = { keepAlive: true, maxSockets: 6 };
+
 /** Starts requests, directly or through a proxy, and keeps their connections alive. Idle ones never delay exit. */
 export class Routes {
   private readonly agents = new Map<string, http.Agent>();
@@ -70,15 +73,15 @@ export class Routes {
 
   private direct(options: https.RequestOptions): http.ClientRequest {
     const { Agent, request } = options.protocol === "https:" ? https : http;
-    return request({ ...options, agent: this.agent(String(options.protocol), () => new Agent({ keepAlive: true })) });
+    return request({ ...options, agent: this.agent(String(options.protocol), () => new Agent(POOL)) });
   }
 
   private tunnel(proxy: URL): http.Agent {
     const signal = this.closed;
     setMaxListeners(0, signal);
-    if (proxy.protocol.startsWith("http")) return new HttpsProxyAgent(proxy, { keepAlive: true, signal });
+    if (proxy.protocol.startsWith("http")) return new HttpsProxyAgent(proxy, { ...POOL, signal });
     // Go lets the proxy resolve names under either spelling; this agent does so only for socks5h.
-    return new SocksProxyAgent(proxy.href.replace(/^socks5:/, "socks5h:"), { keepAlive: true });
+    return new SocksProxyAgent(proxy.href.replace(/^socks5:/, "socks5h:"), POOL);
   }
 
   private agent(key: string, create: () => http.Agent): http.Agent {
