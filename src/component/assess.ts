@@ -15,6 +15,7 @@ import { renderSecrets } from "../manifests/secrets";
 import type { Credentials } from "./credentials";
 import { lookAtCluster, lookAtGit } from "./look";
 import { patchedObjects } from "./overlay";
+import { clusterProvider } from "./provider";
 import { checkPruning } from "./prune-check";
 import type { Scope } from "./scope";
 import { settleText } from "./values";
@@ -22,6 +23,7 @@ import { settleText } from "./values";
 /** What this run is going to apply, and the stamps that make Pulumi do so. */
 export interface Plan {
   readonly install: Install;
+  readonly provider: pulumi.ProviderResource;
   readonly doors: { readonly push: Door; readonly sync?: Door };
   readonly objects: readonly Stamped[];
   readonly crdVersions: CrdVersions;
@@ -36,16 +38,14 @@ export interface Plan {
 }
 
 /** Looks at the cluster and the repository, refuses what would do harm, and decides what to repair. Writes nothing. */
-export async function assess(
-  scope: Scope,
-  provider: pulumi.ProviderResource,
-  install: Install,
-  credentials: Credentials,
-): Promise<Plan> {
+export async function assess(scope: Scope, install: Install, credentials: Credentials): Promise<Plan> {
   const { config } = scope;
-  const [cluster, firstLook] = await Promise.all([
-    lookAtCluster(scope, install),
+  const reached = lookAtCluster(scope, install);
+  const [cluster, firstLook, provider] = await Promise.all([
+    reached,
     lookAtGit(scope, install, credentials),
+    // The provider tries the cluster once, as it starts. If that is too early, it fails every object of the run.
+    reached.then(() => clusterProvider(scope)),
   ]);
   const snapshot = cluster.output;
   // A missing branch will start from the one that Flux tracks, so that is the one to look at.
@@ -83,7 +83,17 @@ export async function assess(
   const unseen = (object?: Manifest): boolean =>
     cluster.problem !== undefined || (snapshot?.unreadable.some((id) => !object || id === idOf(object)) ?? false);
   const stamped = objects.map((object) => stamp(object, unseen(object) ? undefined : snapshot, fresh));
-  const plan = { install, doors, objects: stamped, crdVersions, owner: { stack, urn }, fresh, snapshot, unseen };
+  const plan = {
+    install,
+    provider,
+    doors,
+    objects: stamped,
+    crdVersions,
+    owner: { stack, urn },
+    fresh,
+    snapshot,
+    unseen,
+  };
   if (!snapshot) return { ...plan, stamps: { git: UNKNOWN, health: UNKNOWN, claim: UNKNOWN } };
 
   const record = recordIn(snapshot, config.namespace);

@@ -10,7 +10,6 @@ import { createCredentials, type Credentials } from "./credentials";
 import { githubProvider } from "./github";
 import { trustHosts } from "./host-keys";
 import { COMPONENT_TYPE } from "./names";
-import { clusterProvider } from "./provider";
 import { createResources, type Results } from "./resources";
 import { Scope } from "./scope";
 import { ask } from "./steps";
@@ -85,7 +84,6 @@ function outputOf<S, T>(stage: Promise<S>, pick: (stage: S) => pulumi.Input<T>):
 interface Begun {
   readonly scope: Scope;
   readonly install: Install;
-  readonly provider: pulumi.ProviderResource;
   readonly credentials: Credentials;
 }
 
@@ -100,8 +98,7 @@ async function begin(
   const github = isObject(value) && value.github ? await githubProvider(component) : undefined;
   const config = readConfig(value, { subject: `FluxBootstrap "${name}"`, secrets, github });
   const scope = new Scope(component, name, opts, config, dependencies);
-  // Both start while the release is read.
-  const provider = clusterProvider(scope);
+  // Begun first, so that it overlaps with reading the release.
   const hosts = trustHosts(scope);
 
   const { version, manifests, components } = config;
@@ -115,9 +112,9 @@ async function begin(
       "The Kubernetes provider passed to this component is not used: kubeconfig and context choose the cluster.",
     );
   }
-  return { scope, install, provider, credentials: createCredentials(scope, hosts) };
+  return { scope, install, credentials: createCredentials(scope, hosts) };
 }
 
-async function finish({ scope, install, provider, credentials }: Begun): Promise<Results> {
-  return createResources(scope, provider, credentials, await assess(scope, provider, install, credentials));
+async function finish({ scope, install, credentials }: Begun): Promise<Results> {
+  return createResources(scope, credentials, await assess(scope, install, credentials));
 }

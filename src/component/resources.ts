@@ -23,13 +23,9 @@ export interface Results {
 const NEEDED_TO_START = ["ServiceAccount", "ClusterRole", "ClusterRoleBinding", "ResourceQuota", "NetworkPolicy"];
 
 /** Registers everything that writes, in the order that docs/architecture.md draws. */
-export async function createResources(
-  scope: Scope,
-  provider: pulumi.ProviderResource,
-  credentials: Credentials,
-  plan: Plan,
-): Promise<Results> {
+export async function createResources(scope: Scope, credentials: Credentials, plan: Plan): Promise<Results> {
   const { config } = scope;
+  const { provider } = plan;
   const keys = [...(await credentials.push.resources), ...((await credentials.sync?.resources) ?? [])];
   const steps = new Commands(scope, plan);
 
@@ -38,7 +34,7 @@ export async function createResources(
   const apply = async (wanted: (object: Manifest) => boolean, after: After): Promise<pulumi.CustomResource[]> => {
     const resources: pulumi.CustomResource[] = [];
     for (const entry of [...waiting].filter((entry) => wanted(entry.object) && waiting.delete(entry))) {
-      // The SDK takes half a second over all of them. This lets the earlier resources reach the engine meanwhile.
+      // The SDK is slow to serialise them. This lets the earlier resources reach the engine meanwhile.
       await setImmediate();
       resources.push(
         createObject(scope, entry, { provider, after, unseen: plan.unseen(entry.object) ? [] : undefined }),
@@ -71,9 +67,8 @@ export async function createResources(
 
   // Any earlier, the source would sit out retries of its first event, and the root retries of its first download.
   const controllers = steps.controllersGate([...rest, record]);
-  const source = await apply(({ kind }) => kind === "GitRepository", [controllers]);
-  const root = await apply(() => true, [controllers, ...source]);
-  const synced = steps.syncGate(commit.output.commit, (await credentials.sync?.deployKey)?.id, [...source, ...root]);
+  const syncObjects = await apply(() => true, [controllers]);
+  const synced = steps.syncGate(commit.output.commit, (await credentials.sync?.deployKey)?.id, syncObjects);
 
   return {
     commit: commit.output.commit,

@@ -71,6 +71,15 @@ describe("through github, on the oldest CLI", () => {
     await world.up();
     expect(await world.repository.head()).toBe(head);
   });
+
+  test("rides out an API server that answers late, as a new cluster's does", async () => {
+    await world.cluster.kubectl("delete", "networkpolicy", "allow-scraping", "--namespace=flux-system");
+    const undo = world.cluster.faults.cutApi();
+    const run = world.stack.start(["up", "--yes", "--skip-preview"]);
+    await run.waitForOutput(/does not answer \(attempt 5,/).finally(undo);
+    expect(expectRun(await run.done, true)).toMatch(/flux-allow-scraping replaced/);
+    await world.expectSynced();
+  });
 });
 
 describe("through git.url, on the newest CLI", () => {
