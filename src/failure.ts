@@ -7,6 +7,8 @@ export interface Problem {
   readonly remedy: string;
   /** Seconds that the problem may last before we give up: 0 is permanent, `Infinity` waits for the deadline. */
   readonly patience?: number;
+  /** Lost to a rival who retries too, so that what helps is to spread out rather than to wait. */
+  readonly contended?: boolean;
 }
 
 /** An expected way to fail, as opposed to a bug. */

@@ -21,11 +21,17 @@ export interface RetryOptions {
 
 const FIRST_DELAY = 250;
 const MAX_DELAY = 4000;
+const MAX_SPREAD = 20_000;
 
-/** Doubles up to `max`, then draws from the upper half, so that rivals in a push race drift apart. */
+/** Doubles up to `max`, then draws from the upper half, so that those who failed together drift apart. */
 export function backoff(attempt: number, max: number = MAX_DELAY, random: () => number = Math.random): number {
   const ceiling = Math.min(max, FIRST_DELAY * 2 ** (attempt - 1));
   return Math.round((ceiling * (1 + random())) / 2);
+}
+
+/** The pause after a lost race. Rivals slow each other down, so the longer the attempt `took`, the more there are. */
+export function spread(took: number, max: number = MAX_SPREAD, random: () => number = Math.random): number {
+  return Math.round(Math.min(max, 2 * took) * random());
 }
 
 /**
@@ -42,6 +48,7 @@ export async function retry<T>(
   const seen = new Map<string, { since: number; last: number }>();
   let previous: Problem | undefined;
   for (let count = 1; ; count++) {
+    const begun = Date.now();
     let problem: Problem;
     try {
       return await attempt();
@@ -64,7 +71,8 @@ export async function retry<T>(
       throw new Failure({ ...problem, evidence: [...(problem.evidence ?? []), gaveUp], patience: 0 });
     }
 
-    const delay = Math.min(backoff(count, maxDelay), budget.deadline - now);
+    const wanted = problem.contended ? spread(now - begun, maxDelay) : backoff(count, maxDelay);
+    const delay = Math.min(wanted, budget.deadline - now);
     if (!quiet) {
       budget.report(`Waiting for ${goal}: ${problem.cause} (attempt ${count}, next in ${(delay / 1000).toFixed(1)}s)`);
     } else if (problem.cause !== previous?.cause) {

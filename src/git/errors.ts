@@ -17,6 +17,7 @@ interface Rule {
   readonly code: string;
   readonly match: RegExp;
   readonly patience: number | ((situation: Situation) => number);
+  readonly contended?: boolean;
   readonly cause: (situation: Situation) => string;
   readonly remedy: string | ((situation: Situation) => string);
   readonly evidence?: (situation: Situation) => string[];
@@ -101,6 +102,7 @@ const RULES: readonly Rule[] = [
     match:
       /fetch first|non-fast-forward|cannot lock ref|failed to (update ref|lock)|incorrect old value|stale info|TF401028|reference already exists/,
     patience: Infinity,
+    contended: true,
     cause: () => "somebody else pushed first, so the commit is built again on theirs",
     remedy: "Run `pulumi up` again, or raise timeout: the branch moved before each of our pushes.",
   },
@@ -226,5 +228,6 @@ export function explain(stderr: string, situation: Situation): Problem {
     evidence: [...new Set(words.slice(-12)), ...(rule.evidence?.(situation) ?? [])],
     remedy: resolve(rule.remedy),
     patience: resolve(rule.patience),
+    contended: rule.contended,
   };
 }

@@ -41,15 +41,28 @@ export type Landed =
   | { readonly state: "proposed"; readonly commit: string; readonly branch: string };
 
 /** One attempt at making the branch hold an edit, in one commit on whatever its tip is now. */
-export async function land(
-  repository: Repository,
-  { branch, pushBranch, author }: Landing,
-  edit: Edit,
-): Promise<Landed> {
+export async function land(repository: Repository, landing: Landing, edit: Edit): Promise<Landed> {
+  const first = await draft(repository, landing, edit);
+  if (!first.push) return first.result;
+  return repository.inTurn(landing.pushBranch || landing.branch, async (waited) => {
+    // Whoever had the turn before us has moved the tip.
+    const { result, push } = waited ? await draft(repository, landing, edit) : first;
+    await push?.();
+    return result;
+  });
+}
+
+interface Draft {
+  readonly result: Landed;
+  /** What it still takes to make the result true. */
+  readonly push?: () => Promise<void>;
+}
+
+async function draft(repository: Repository, { branch, pushBranch, author }: Landing, edit: Edit): Promise<Draft> {
   const base = await baseOf(repository, branch, edit.startFrom);
   const changes = await edit.changes(base.tree);
   const paths = Object.keys(changes);
-  if (paths.length === 0 && base.exists && base.tree.id) return { state: "found", commit: base.tree.id };
+  if (paths.length === 0 && base.exists && base.tree.id) return { result: { state: "found", commit: base.tree.id } };
 
   if (pushBranch === false) {
     throw new Failure({
@@ -66,8 +79,10 @@ export async function land(
   const unchanged = Object.keys(pending).length === 0 ? tree.id : undefined;
   const commit = unchanged ?? (await commitOn(tree, pending, await edit.subject(tree), author));
   const isNew = tree.id !== undefined && (pushBranch === undefined ? !base.exists : side === undefined);
-  if (commit !== side) await repository.push(commit, pushBranch ?? branch, { isNew });
-  return pushBranch === undefined ? { state: "pushed", commit } : { state: "proposed", commit, branch: pushBranch };
+  return {
+    result: pushBranch === undefined ? { state: "pushed", commit } : { state: "proposed", commit, branch: pushBranch },
+    push: commit === side ? undefined : () => repository.push(commit, pushBranch ?? branch, { isNew }),
+  };
 }
 
 async function commitOn(parent: Tree, changes: Changes, subject: string, author: Authorship): Promise<string> {

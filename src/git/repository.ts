@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { rmSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Remote } from "../config/access";
 import { compareVersions } from "../config/version";
 import { Failure } from "../failure";
@@ -8,6 +8,7 @@ import { type Budget, retry, type RetryOptions } from "../retry";
 import { explain, type Situation } from "./errors";
 import { installationToken } from "./github-app";
 import { configureSsh, hangUp, installKey, SSH_COMMAND } from "./ssh";
+import { inTurn } from "./turn";
 import { type RunOptions, Workspace } from "./workspace";
 
 /** A remote, with what it takes to advise on a refusal by it. */
@@ -95,6 +96,12 @@ export class Repository {
     // it asks, it downloads every file in order to send it back.
     const config = { "push.negotiate": String(isNew) };
     await this.git(["push", "--progress", "--no-thin", "origin", `${commit}:refs/heads/${branch}`], { config });
+  }
+
+  /** Runs `work` while no other step on this machine is pushing to the branch. */
+  inTurn<T>(branch: string, work: (waited: boolean) => Promise<T>): Promise<T> {
+    const subject = `${this.door.remote.url} ${branch}`;
+    return inTurn({ folder: dirname(this.workspace.directory), subject, deadline: this.budget.deadline }, work);
   }
 
   /**

@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import os, { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { program, type Repository as Hosted, run } from "../../sandbox";
 import { relay } from "../../sandbox/host/http";
@@ -169,18 +169,36 @@ describe("rivals", () => {
     expect(report.mock.calls).toEqual(Array(2).fill([expect.stringContaining("somebody else pushed first")]));
   });
 
-  test("20 pushers at once all land, in a repository that starts empty", async () => {
+  /** Gives the progress lines. To a step, another temporary folder is another machine. */
+  async function pushTwenty(machineOf: (index: number) => string): Promise<string[]> {
     const { repo, door } = await git.create({});
-    const budget = { deadline: Date.now() + 500_000, report: () => undefined };
-    const landed = await Promise.all(
-      Array.from({ length: 20 }, (_, index) =>
-        Repository.retry("the branch", door, budget, (repository) =>
-          land(repository, { branch: "main", author: AUTHOR }, editOf({ contribution: { path: `clusters/${index}` } })),
-        ),
-      ),
-    );
+    const root = mkdtempSync(join(tmpdir(), "machines-"));
+    const lines: string[] = [];
+    const budget = { deadline: Date.now() + 500_000, report: (line: string) => lines.push(line) };
+    const temporary = jest.spyOn(os, "tmpdir");
+    const pushes = Array.from({ length: 20 }, (_, index) => {
+      const machine = join(root, machineOf(index));
+      mkdirSync(machine, { recursive: true });
+      temporary.mockReturnValue(machine);
+      const edit = editOf({ contribution: { path: `clusters/${index}` } });
+      return Repository.retry("the branch", door, budget, (clone) =>
+        land(clone, { branch: "main", author: AUTHOR }, edit),
+      );
+    });
+    temporary.mockRestore();
+    const landed = await Promise.all(pushes).finally(() => rmSync(root, { recursive: true }));
     expect((await repo.log()).map(({ sha }) => sha).sort()).toEqual(landed.map(({ commit }) => commit).sort());
     expect(await repo.files()).toHaveLength(60);
+    return lines;
+  }
+
+  test("20 pushers on as many machines race and all land, in a repository that starts empty", async () => {
+    expect((await pushTwenty(String)).length).toBeGreaterThanOrEqual(19);
+  });
+
+  test("20 pushers on one machine take turns instead", async () => {
+    // Without turns, all but one would lose the first round alone.
+    expect((await pushTwenty(() => "one")).length).toBeLessThan(19);
   });
 });
 

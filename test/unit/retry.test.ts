@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { Failure } from "../../src/failure";
-import { backoff, retry, type RetryOptions } from "../../src/retry";
+import { backoff, retry, type RetryOptions, spread } from "../../src/retry";
 
 beforeEach(() => jest.useFakeTimers({ now: 0 }));
 afterEach(() => jest.useRealTimers());
@@ -42,6 +42,24 @@ test("jitter stays in the upper half", () => {
     { seed: 1 },
   );
   expect(backoff(3, undefined, () => 0)).toBe(500);
+});
+
+test("after a lost race, the pause is anywhere up to twice the attempt, and has a limit", () => {
+  expect([0, 0.5, 1].map((random) => spread(3000, undefined, () => random))).toEqual([0, 3000, 6000]);
+  expect(spread(90_000, undefined, () => 1)).toBe(20_000);
+});
+
+test.each([
+  [true, 7992],
+  [false, 250],
+])("with contended: %s, the pause after an attempt of 4 s is %i ms", async (contended, expected) => {
+  const random = jest.spyOn(Math, "random").mockReturnValue(0.999);
+  const { result, pause } = run((attempt) => {
+    jest.advanceTimersByTime(4000);
+    return attempt === 1 ? new Failure({ ...failure("lost", Infinity).problem, contended }) : "done";
+  });
+  await result.finally(() => random.mockRestore());
+  expect(pause.mock.calls).toEqual([[expected]]);
 });
 
 test("reports each failed attempt, and gives the result", async () => {
