@@ -7,7 +7,6 @@ import { define } from "../../src/cluster/define";
 import { probe } from "../../src/cluster/probe";
 import { isClaimedBy, removeRecord, uninstall } from "../../src/cluster/uninstall";
 import { type Manifest, refOf } from "../../src/manifests/object";
-import { retry } from "../../src/retry";
 
 let sandbox: Sandbox;
 let cluster: Cluster;
@@ -52,7 +51,7 @@ const crd = (plural: string, names: object = { kind: "Thing" }, applied = "1"): 
   },
 });
 
-const defined = (...crds: Manifest[]) => retry("the CRDs", budget(), () => define(cluster, crds), { attempts: 5 });
+const defined = (...crds: Manifest[]) => define(cluster, crds, budget());
 
 const look = (on = cluster, checkRights = false) =>
   probe(on, { site, refs: [refOf(deployment)], components: ["source-controller"], checkRights });
@@ -143,7 +142,8 @@ describe("CRDs", () => {
   test("one whose names are taken, or that is being deleted, is named", async () => {
     await sandbox.patch(path, { metadata: { finalizers: ["example.com/never"] } });
     await sandbox.delete(path);
-    await expect(defined(crd("widgets"), crd("gadgets", { kind: "Widget" }))).rejects.toMatchObject({
+    const crds = [crd("widgets"), crd("gadgets", { kind: "Widget" })];
+    await expect(define(cluster, crds, { ...budget(), deadline: Date.now() + 4000 })).rejects.toMatchObject({
       problem: {
         code: "crd-not-served",
         evidence: [
