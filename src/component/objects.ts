@@ -6,6 +6,7 @@ import { APPLIED, CREATED, FIELD_MANAGER, STAMP } from "../manifests/marks";
 import type { Manifest } from "../manifests/object";
 import { CHILD } from "./names";
 import type { Scope } from "./scope";
+import { untraced } from "./untraced";
 import { toInput } from "./values";
 
 const PROVIDER_SETTINGS = {
@@ -57,7 +58,7 @@ export function createObject(
       annotations: toInput(open ? UNKNOWN : annotations, kind === "ServiceAccount" ? secrets : undefined),
     },
   };
-  return new KubernetesObject(scope.childName(CHILD.object(object)), object, inputs, {
+  const options = {
     ...scope.options(after),
     provider,
     // An update cannot bring back an object that is gone, so a new stamp replaces it. Retaining the "old" one is what
@@ -69,5 +70,6 @@ export function createObject(
       ...unseen,
     ],
     additionalSecretOutputs: kind === "Secret" ? ["data"] : undefined,
-  });
+  };
+  return untraced(() => new KubernetesObject(scope.childName(CHILD.object(object)), object, inputs, options));
 }

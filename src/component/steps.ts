@@ -7,6 +7,7 @@ import { invoked } from "./invoke";
 import { CHILD } from "./names";
 import type { Scope } from "./scope";
 import { script } from "./script";
+import { untraced } from "./untraced";
 import { toInput } from "./values";
 
 const INTERPRETER = ["node", "--input-type=commonjs", "-"];
@@ -55,17 +56,16 @@ export function runStep<Name extends keyof Commands>(
   input: Commands[Name]["input"],
   { after, environment, name = CHILD.step(step), commands, resource: options }: StepOptions,
 ): Step<Commands[Name]["output"]> {
-  const resource = new local.Command(
-    scope.childName(name),
-    {
-      ...(commands ?? { create: step }),
-      interpreter: INTERPRETER,
-      stdin: pulumi.secret(toInput(whenKnown(input, () => script(step, input, scope.config.timeoutSeconds)))),
-      environment,
-      logging: "stderr",
-      addPreviousOutputInEnv: true,
-    },
-    { ...scope.options(after), ...options },
+  const args: local.CommandArgs = {
+    ...(commands ?? { create: step }),
+    interpreter: INTERPRETER,
+    stdin: pulumi.secret(toInput(whenKnown(input, () => script(step, input, scope.config.timeoutSeconds)))),
+    environment,
+    logging: "stderr",
+    addPreviousOutputInEnv: true,
+  };
+  const resource = untraced(
+    () => new local.Command(scope.childName(name), args, { ...scope.options(after), ...options }),
   );
   // A reply holds no credential, but some versions of the provider make it secret because stdin is.
   const output = pulumi.unsecret(resource.stdout).apply((stdout: string | undefined) => {

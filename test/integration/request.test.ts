@@ -31,6 +31,15 @@ test("requests share a connection", async () => {
   expect(server.sockets).toHaveLength(1);
 });
 
+test.each(["directly", "through a proxy"])("a burst of requests %s makes a handful of connections", async (way) => {
+  const server = await started(serve(echo, identity));
+  const proxy = way === "directly" ? undefined : (await started(socksProxy())).url;
+  const bodies = Array.from({ length: 40 }, (_, index) => `${index}`);
+  const replies = await Promise.all(bodies.map((body) => request(server.url, { method: "PUT", body, tls, proxy })));
+  expect(replies.map(({ body }) => body.toString())).toEqual(bodies.map((body) => `PUT ${body}`));
+  expect(server.sockets).toHaveLength(6);
+});
+
 test("a read is sent again when the server drops a reused connection", async () => {
   let count = 0;
   const server = await started(serve((_, response) => (++count === 2 ? response.destroy() : response.end(`${count}`))));
