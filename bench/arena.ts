@@ -4,6 +4,12 @@ export const PATH = "clusters/prod";
 
 export type Tool = "pulumi" | "flux";
 
+export interface Setting {
+  readonly files?: Record<string, string>;
+  /** Only where this package is measured alone. */
+  readonly extraArgs?: object;
+}
+
 const APP = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: app\n  namespace: default\n";
 
 /** A fresh sandbox in which either tool gets the same repository, the same key and its own default settings. */
@@ -15,7 +21,7 @@ export class Arena {
     private readonly key: { publicKey: string; privateKeyPath: string },
   ) {}
 
-  static async use<T>(files: Record<string, string>, work: (arena: Arena) => Promise<T>): Promise<T> {
+  static async use<T>({ files, extraArgs }: Setting, work: (arena: Arena) => Promise<T>): Promise<T> {
     const sandbox = await startSandbox();
     try {
       const repository = await sandbox.git.createRepository("fleet", {
@@ -27,6 +33,7 @@ export class Arena {
         kubeconfig: sandbox.cluster.kubeconfigPath,
         git: { url: repository.sshUrl, ssh: { privateKey: key.privateKey } },
         path: PATH,
+        ...extraArgs,
       };
       const source = `new (require("@pulumi-gitops/flux-bootstrap").FluxBootstrap)("flux", ${JSON.stringify(args)});`;
       return await work(new Arena(sandbox, repository, await sandbox.program(source), key));

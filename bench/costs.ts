@@ -1,22 +1,17 @@
 import { readdir, readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Result, startGitServer } from "../sandbox";
-import { land } from "../src/git/land";
-import { Repository } from "../src/git/repository";
-import { Arena } from "./arena";
+import type { Result } from "../sandbox";
+import { Arena, PATH } from "./arena";
+import { type Machines, pushAtOnce } from "./fleet";
 import { growRepository } from "./large-repository";
+import { median, summarise } from "./samples";
 
 /** Something that is measured of this package alone. */
 export interface Cost {
   readonly name: string;
-  readonly target: string;
-  readonly measure: (runs: number) => Promise<{ result: string; met: boolean }>;
-}
-
-export function median(values: readonly number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  const middle = (sorted.length - 1) / 2;
-  return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;
+  readonly slow?: boolean;
+  readonly target?: string;
+  readonly measure: (runs: number) => Promise<{ result: string; met?: boolean }>;
 }
 
 async function succeeded(run: Promise<Result>): Promise<Result> {
@@ -48,7 +43,7 @@ export const COSTS: readonly Cost[] = [
         }
         const [ours, floor] = [median(times[0]), median(times[1])];
         return {
-          result: `${ours.toFixed(1)} s against ${floor.toFixed(1)} s: ${(ours / floor).toFixed(2)}`,
+          result: `${summarise(times[0])} against ${summarise(times[1])}: ${(ours / floor).toFixed(2)}`,
           met: ours <= 2.5 * floor,
         };
       }),
@@ -76,50 +71,40 @@ export const COSTS: readonly Cost[] = [
       }),
   },
   {
-    name: "fleet-push",
+    name: "large-repository-sparse",
+    slow: true,
+    async measure(runs) {
+      const times: number[] = [];
+      for (let run = 0; run < runs; run++) {
+        await Arena.use({ extraArgs: { sync: { sparseCheckout: [PATH] } } }, async (arena) => {
+          await Promise.all([arena.registerKey(), growRepository(arena.repository)]);
+          times.push((await succeeded(arena.bootstrap("pulumi"))).seconds);
+        });
+      }
+      return { result: summarise(times) };
+    },
+  },
+  fleetPush("fleet-push", "one"),
+  fleetPush("fleet-push-apart", "one each"),
+];
+
+function fleetPush(name: string, machines: Machines): Cost {
+  return {
+    name,
     target: "all land; 20 take at most 10 × as long as 2",
     async measure(runs) {
       const times: [number[], number[]] = [[], []];
       for (let run = 0; run < runs; run++) {
-        times[0].push(await pushAtOnce(2));
-        times[1].push(await pushAtOnce(20));
+        times[0].push(await pushAtOnce(2, machines));
+        times[1].push(await pushAtOnce(20, machines));
       }
       const [two, twenty] = [median(times[0]), median(times[1])];
-      return { result: `2 in ${two.toFixed(1)} s, 20 in ${twenty.toFixed(1)} s`, met: twenty <= 10 * two };
-    },
-  },
-];
-
-/** Seconds until `count` clusters' commits are all on one branch. */
-async function pushAtOnce(count: number): Promise<number> {
-  const git = await startGitServer();
-  try {
-    const repository = await git.createRepository("fleet", { files: { "README.md": "Fleet\n" } });
-    const { privateKey, publicKey } = await git.newKey();
-    await repository.addDeployKey(publicKey);
-    const remote = {
-      transport: "ssh",
-      url: repository.sshUrl,
-      key: { privateKey },
-      knownHosts: git.knownHosts,
-    } as const;
-    const budget = { deadline: Date.now() + 600_000, report: (): void => undefined };
-    const landing = { branch: "main", author: { name: "Flux", email: "" } };
-    const started = performance.now();
-    const pushes = Array.from({ length: count }, (_, index) => {
-      const edit = {
-        subject: () => Promise.resolve("Add"),
-        changes: () => Promise.resolve({ [`clusters/${index}/file`]: `${index}\n` }),
+      return {
+        result: `2 in ${summarise(times[0])}, 20 in ${summarise(times[1])}: ${(twenty / two).toFixed(1)}`,
+        met: twenty <= 10 * two,
       };
-      return Repository.retry("the push", { remote }, budget, (clone) => land(clone, landing, edit));
-    });
-    await Promise.all(pushes);
-    const seconds = (performance.now() - started) / 1000;
-    if ((await repository.files()).length !== count + 1) throw new Error("A commit was lost");
-    return seconds;
-  } finally {
-    await git.stop();
-  }
+    },
+  };
 }
 
 /** Samples /proc for the largest resident size of a step, with the git and ssh that it has started. */

@@ -1,8 +1,9 @@
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { install, PROGRAM_GROUPS } from "../sandbox";
-import { COSTS, median } from "./costs";
+import { COSTS } from "./costs";
 import { RACES, type Run, runRace } from "./races";
+import { median, summarise } from "./samples";
 
 const { values: options } = parseArgs({
   options: {
@@ -20,8 +21,9 @@ const row = (...cells: string[]): void => {
 };
 
 function summary(runs: readonly Run[]): { seconds: number; text: string } {
-  const seconds = median(runs.map((run) => run.seconds));
-  return { seconds, text: `${seconds.toFixed(1)} s, ${[...new Set(runs.map(({ outcome }) => outcome))].join(" or ")}` };
+  const times = runs.map(({ seconds }) => seconds);
+  const outcomes = new Set(runs.map(({ outcome }) => outcome));
+  return { seconds: median(times), text: `${summarise(times)}, ${[...outcomes].join(" or ")}` };
 }
 
 async function main(): Promise<void> {
@@ -60,7 +62,7 @@ async function main(): Promise<void> {
   }
   for (const cost of COSTS.filter(chosen)) {
     const { result, met } = await cost.measure(runs);
-    row(cost.name, "", result, "", cost.target, met ? "met" : "lost");
+    row(cost.name, "", result, "", cost.target ?? "", met === undefined ? "" : met ? "met" : "lost");
   }
 }
 

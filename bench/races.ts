@@ -89,7 +89,7 @@ export const RACES: readonly Race[] = [
 ];
 
 export function runRace(race: Race, tool: Tool, timeline: boolean): Promise<Run> {
-  return Arena.use(race.files ?? {}, async (arena) => {
+  return Arena.use({ files: race.files }, async (arena) => {
     const { repository, sandbox } = arena;
     if (race.keyDelay === undefined) await arena.registerKey();
     await race.prepare?.(arena, tool);

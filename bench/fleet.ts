@@ -1,0 +1,46 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { startGitServer } from "../sandbox";
+import { land } from "../src/git/land";
+import { Repository } from "../src/git/repository";
+
+/** Steps on one machine take turns. To a step, another temporary folder is another machine. */
+export type Machines = "one" | "one each";
+
+/** Seconds until `count` clusters' commits are all on one branch. */
+export async function pushAtOnce(count: number, machines: Machines): Promise<number> {
+  const git = await startGitServer();
+  const usual = tmpdir();
+  const root = mkdtempSync(join(usual, "flux-bench-"));
+  try {
+    const repository = await git.createRepository("fleet", { files: { "README.md": "Fleet\n" } });
+    const { privateKey, publicKey } = await git.newKey();
+    await repository.addDeployKey(publicKey);
+    const remote = {
+      transport: "ssh",
+      url: repository.sshUrl,
+      key: { privateKey },
+      knownHosts: git.knownHosts,
+    } as const;
+    const budget = { deadline: Date.now() + 600_000, report: (): void => undefined };
+    const landing = { branch: "main", author: { name: "Flux", email: "" } };
+    const started = performance.now();
+    const pushes = Array.from({ length: count }, (_, index) => {
+      const edit = {
+        subject: () => Promise.resolve("Add"),
+        changes: () => Promise.resolve({ [`clusters/${index}/file`]: `${index}\n` }),
+      };
+      process.env.TMPDIR = machines === "one" ? root : mkdtempSync(join(root, "machine-"));
+      return Repository.retry("the push", { remote }, budget, (clone) => land(clone, landing, edit));
+    });
+    await Promise.all(pushes);
+    const seconds = (performance.now() - started) / 1000;
+    if ((await repository.files()).length !== count + 1) throw new Error("A commit was lost");
+    return seconds;
+  } finally {
+    process.env.TMPDIR = usual;
+    rmSync(root, { recursive: true, force: true });
+    await git.stop();
+  }
+}

@@ -1,0 +1,11 @@
+export function median(values: readonly number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  const middle = (sorted.length - 1) / 2;
+  return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;
+}
+
+/** The median with its range, which shows how far a ratio can be trusted. */
+export function summarise(seconds: readonly number[]): string {
+  const range = ` (${Math.min(...seconds).toFixed(1)} to ${Math.max(...seconds).toFixed(1)})`;
+  return `${median(seconds).toFixed(1)} s${seconds.length > 1 ? range : ""}`;
+}
