@@ -166,16 +166,10 @@ export class World {
     return this.cluster.get(path);
   }
 
+  /** Without those that are shutting down: a replaced controller finishes its work first, which may outlast the run. */
   async pods(): Promise<string[]> {
-    const pods = await this.cluster.kubectl(
-      "get",
-      "pods",
-      "-n",
-      "flux-system",
-      "-o",
-      "jsonpath={.items[*].metadata.uid}",
-    );
-    return pods.split(" ").sort();
+    const { items } = await this.get("/api/v1/namespaces/flux-system/pods");
+    return items.flatMap(({ metadata }: any) => (metadata.deletionTimestamp ? [] : [metadata.uid])).sort();
   }
 
   async secretValue(key: string, name?: string): Promise<string | undefined> {
