@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { lstatSync, mkdirSync, rmdirSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { digest } from "../manifests/digest";
 
 /** After this long, its holder is taken to be dead or stuck. */
 const LONGEST_TURN = 10_000;
@@ -15,7 +15,7 @@ export async function inTurn<T>(
   { folder, subject, deadline }: { folder: string; subject: string; deadline: number },
   work: (waited: boolean) => Promise<T>,
 ): Promise<T> {
-  const lock = join(folder, `flux-bootstrap-turn-${createHash("sha256").update(subject).digest("hex").slice(0, 16)}`);
+  const lock = join(folder, `flux-bootstrap-turn-${digest(subject)}`);
   let waited = false;
   let state = take(lock);
   while (state === "busy" && Date.now() < deadline) {
