@@ -4,7 +4,7 @@ import type { Result } from "../sandbox";
 import { Arena, PATH } from "./arena";
 import { type Machines, pushAtOnce } from "./fleet";
 import { growRepository } from "./large-repository";
-import { median, summarise } from "./samples";
+import { alternate, median, summarise } from "./samples";
 
 /** Something that is measured of this package alone. */
 export interface Cost {
@@ -36,11 +36,11 @@ export const COSTS: readonly Cost[] = [
       bootstrapped(async ({ sandbox, stack }) => {
         const empty = await sandbox.program('require("@pulumi/pulumi");');
         await succeeded(empty.up());
-        const times: [number[], number[]] = [[], []];
-        for (let run = 0; run < runs; run++) {
-          times[0].push((await succeeded(stack.preview("--expect-no-changes"))).seconds);
-          times[1].push((await succeeded(empty.preview("--expect-no-changes"))).seconds);
-        }
+        const times = await alternate(
+          runs,
+          async () => (await succeeded(stack.preview("--expect-no-changes"))).seconds,
+          async () => (await succeeded(empty.preview("--expect-no-changes"))).seconds,
+        );
         const [ours, floor] = [median(times[0]), median(times[1])];
         return {
           result: `${summarise(times[0])} against ${summarise(times[1])}: ${(ours / floor).toFixed(2)}`,
@@ -93,11 +93,11 @@ function fleetPush(name: string, machines: Machines): Cost {
     name,
     target: "all land; 20 take at most 10 × as long as 2",
     async measure(runs) {
-      const times: [number[], number[]] = [[], []];
-      for (let run = 0; run < runs; run++) {
-        times[0].push(await pushAtOnce(2, machines));
-        times[1].push(await pushAtOnce(20, machines));
-      }
+      const times = await alternate(
+        runs,
+        () => pushAtOnce(2, machines),
+        () => pushAtOnce(20, machines),
+      );
       const [two, twenty] = [median(times[0]), median(times[1])];
       return {
         result: `2 in ${summarise(times[0])}, 20 in ${summarise(times[1])}: ${(twenty / two).toFixed(1)}`,

@@ -3,7 +3,7 @@ import { parseArgs } from "node:util";
 import { install, PROGRAM_GROUPS } from "../sandbox";
 import { COSTS } from "./costs";
 import { RACES, type Run, runRace } from "./races";
-import { median, summarise } from "./samples";
+import { alternate, median, summarise } from "./samples";
 
 const { values: options } = parseArgs({
   options: {
@@ -43,11 +43,11 @@ async function main(): Promise<void> {
   row(...Array<string>(6).fill("---"));
   let healthy = NaN;
   for (const race of RACES.filter(chosen)) {
-    const [ours, theirs]: [Run[], Run[]] = [[], []];
-    for (let run = 0; run < runs; run++) {
-      ours.push(await runRace(race, "pulumi", options.timeline));
-      theirs.push(await runRace(race, "flux", options.timeline));
-    }
+    const [ours, theirs] = await alternate(
+      runs,
+      () => runRace(race, "pulumi", options.timeline),
+      () => runRace(race, "flux", options.timeline),
+    );
     const [us, them] = [summary(ours), summary(theirs)];
     if (race.name === "healthy") healthy = us.seconds;
     const met = ours.every(({ ok }) => ok) && race.met({ ours: us.seconds, theirs: them.seconds, healthy });

@@ -1,3 +1,17 @@
+/** Samples the two by turns, so that a change in the machine's speed falls on both. */
+export async function alternate<T>(
+  runs: number,
+  first: () => Promise<T>,
+  second: () => Promise<T>,
+): Promise<[T[], T[]]> {
+  const samples: [T[], T[]] = [[], []];
+  for (let run = 0; run < runs; run++) {
+    samples[0].push(await first());
+    samples[1].push(await second());
+  }
+  return samples;
+}
+
 export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;
