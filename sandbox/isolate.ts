@@ -2,10 +2,11 @@
 // Runs a command in namespaces of its own, with no route outside. Only there can a sandbox start the real node.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import { Child } from "./host/child";
 import { Scope } from "./host/scope";
 import { install, program, PROGRAM_GROUPS } from "./programs";
+import { CONTAINERS_CGROUP } from "./real-node/isolation";
 import { BRIDGE, NODE_ADDRESS, SERVICE_RANGE } from "./real-node/network";
 
 const UNSHARE = ["--net", "--mount", "--pid", "--uts", "--cgroup", "--fork", "--kill-child", "--mount-proc"];
@@ -26,15 +27,15 @@ async function main(command: string[]): Promise<number> {
   try {
     // What a killed command leaves behind is removed from here, since its own janitor ends with the namespaces.
     const TMPDIR = await scope.directory("isolated");
-    const cgroup = basename(TMPDIR);
-    const cgroups = ["/sys/fs/cgroup", "-depth", "-type", "d", "-path", `*/${cgroup}*`, "-delete"];
+    // The kernel refuses to remove a cgroup that holds a process.
+    const cgroups = ["/sys/fs/cgroup", "-depth", "-type", "d", "-path", `*/${CONTAINERS_CGROUP}*`, "-delete"];
     scope.defer(() => new Child("find", cgroups).done);
 
     const network = [await program("ip"), NODE_ADDRESS, BRIDGE, SERVICE_RANGE];
     const script = join(__dirname, "real-node", "enter.sh");
     const child = spawn("unshare", [...UNSHARE, "bash", script, ...network, ...command], {
       stdio: "inherit",
-      env: { ...process.env, TMPDIR, SANDBOX_ADDRESS: NODE_ADDRESS, SANDBOX_CGROUP: cgroup },
+      env: { ...process.env, TMPDIR, SANDBOX_ADDRESS: NODE_ADDRESS, SANDBOX_ISOLATED: "1" },
     });
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill("SIGKILL"));
     const [code] = (await once(child, "exit")) as [number | null];

@@ -41,6 +41,7 @@ export interface Pod {
   spec: {
     containers: ContainerSpec[];
     serviceAccountName: string;
+    volumes?: { persistentVolumeClaim?: { claimName: string } }[];
     nodeName?: string;
     nodeSelector?: Record<string, string>;
     tolerations?: (Partial<Taint> & { operator?: string })[];

@@ -1,3 +1,4 @@
+import type { Client } from "../cluster/client";
 import type { NodeContext } from "./context";
 import { podPath, timestamp, type Node, type Pod, type Taint } from "./objects";
 
@@ -6,7 +7,7 @@ export const NODE_NAME = "sandbox";
 /** Binds a pod to the node, or marks it unschedulable in kube-scheduler's words. */
 export async function schedule({ plane: { client }, events }: NodeContext, pod: Pod, node?: Node): Promise<void> {
   const { name, namespace } = pod.metadata;
-  const obstacle = node && findObstacle(pod, node);
+  const obstacle = node && ((await unboundClaim(client, pod)) ?? findObstacle(pod, node));
   if (node && !obstacle) {
     await client.create(`${podPath(pod)}/binding`, { metadata: { name }, target: { kind: "Node", name: NODE_NAME } });
     const message = `Successfully assigned ${namespace}/${name} to ${NODE_NAME}`;
@@ -14,7 +15,7 @@ export async function schedule({ plane: { client }, events }: NodeContext, pod: 
     return;
   }
   const message = obstacle
-    ? `0/1 nodes are available: 1 node(s) ${obstacle}. preemption: 0/1 nodes are available: 1 Preemption is not helpful for scheduling.`
+    ? `0/1 nodes are available: ${obstacle}. preemption: 0/1 nodes are available: 1 Preemption is not helpful for scheduling.`
     : "no nodes available to schedule pods";
   if (pod.status.conditions?.some((condition) => condition.message === message)) return;
   const condition = { type: "PodScheduled", status: "False", reason: "Unschedulable", message };
@@ -24,15 +25,25 @@ export async function schedule({ plane: { client }, events }: NodeContext, pod: 
   events.record(pod, { type: "Warning", reason: "FailedScheduling", message });
 }
 
+async function unboundClaim(client: Client, { metadata, spec }: Pod): Promise<string | undefined> {
+  for (const { persistentVolumeClaim: volume } of spec.volumes ?? []) {
+    if (!volume) continue;
+    const path = `/api/v1/namespaces/${metadata.namespace}/persistentvolumeclaims/${volume.claimName}`;
+    const claim = await client.get<{ status: { phase: string } }>(path);
+    if (claim?.status.phase !== "Bound") return "pod has unbound immediate PersistentVolumeClaims";
+  }
+  return undefined;
+}
+
 function findObstacle(pod: Pod, { metadata, spec }: Node): string | undefined {
   const cordon = { key: "node.kubernetes.io/unschedulable", effect: "NoSchedule" };
-  if (spec.unschedulable && !tolerates(pod, cordon)) return "were unschedulable";
+  if (spec.unschedulable && !tolerates(pod, cordon)) return "1 node(s) were unschedulable";
   const taint = spec.taints?.find((taint) => taint.effect !== "PreferNoSchedule" && !tolerates(pod, taint));
-  if (taint) return `had untolerated taint {${taint.key}: ${taint.value ?? ""}}`;
+  if (taint) return "1 node(s) had untolerated taint(s)";
   const selected = Object.entries(pod.spec.nodeSelector ?? {}).every(
     ([key, value]) => metadata.labels?.[key] === value,
   );
-  return selected ? undefined : "didn't match Pod's node affinity/selector";
+  return selected ? undefined : "1 node(s) didn't match Pod's node affinity/selector";
 }
 
 function tolerates(pod: Pod, taint: Taint): boolean {

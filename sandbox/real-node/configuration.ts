@@ -39,7 +39,7 @@ cni = { bin_dir = "${cniPlugins}", conf_dir = "${layout.cniFolder}" }
 registry = { config_path = "${layout.registriesFolder}" }
 `;
 
-export const kubeletConfiguration = (layout: Layout, clusterDomain: string, cgroup: string): object => ({
+export const kubeletConfiguration = (layout: Layout, clusterDomain: string): object => ({
   apiVersion: "kubelet.config.k8s.io/v1beta1",
   kind: "KubeletConfiguration",
   containerRuntimeEndpoint: `unix://${layout.socket}`,
@@ -54,7 +54,6 @@ export const kubeletConfiguration = (layout: Layout, clusterDomain: string, cgro
   protectKernelDefaults: true,
   makeIPTablesUtilChains: false,
   cgroupDriver: "cgroupfs",
-  cgroupRoot: `/${cgroup}`,
   cgroupsPerQOS: false,
   enforceNodeAllocatable: [],
   failSwapOn: false,

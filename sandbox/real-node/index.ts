@@ -30,7 +30,7 @@ import { startRegistry } from "./registry";
 
 /** Starts containerd, the kubelet, the scheduler, kube-proxy and CoreDNS. One such node can run at a time. */
 export async function startRealNode(scope: Scope, plane: ControlPlane, clusterDomain: string): Promise<RunningNode> {
-  const cgroup = requireIsolation();
+  requireIsolation();
   const { client } = plane;
   const registry = await startRegistry(scope);
   const layout = layoutOf(await scope.directory("node"));
@@ -43,7 +43,7 @@ export async function startRealNode(scope: Scope, plane: ControlPlane, clusterDo
   await writeFile(join(everyRegistry, "hosts.toml"), `server = "http://${registry.host}"\n[host]\n`);
   await writeFile(kubeconfig, plane.kubeconfig(plane.token), { mode: 0o600 });
   await writeFile(join(directory, "containerd.toml"), containerdConfiguration(layout, debianPrograms, pauseImage));
-  await writeFile(join(directory, "kubelet.json"), JSON.stringify(kubeletConfiguration(layout, clusterDomain, cgroup)));
+  await writeFile(join(directory, "kubelet.json"), JSON.stringify(kubeletConfiguration(layout, clusterDomain)));
   await writeFile(join(directory, "Corefile"), corefile(layout, clusterDomain));
 
   const options = { cwd: directory, env: { PATH: `${debianPrograms}${delimiter}${process.env.PATH ?? ""}` } };
@@ -90,7 +90,7 @@ export async function startRealNode(scope: Scope, plane: ControlPlane, clusterDo
     logs: await keepLogs(scope, layout.podLogs),
     faults: {
       ...startPacketFaults(scope, firewall, pods),
-      ...startPodFaults(scope, { client, pods, cgroup, kubeletRoot, ctr }),
+      ...startPodFaults(scope, { client, pods, kubeletRoot, ctr }),
       unpullableImage: registry.unpullableImage,
       refuseRegistry: registry.refuseRegistry,
       withholdCni: () => cni.cut(),

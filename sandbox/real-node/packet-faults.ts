@@ -22,7 +22,8 @@ export function startPacketFaults(scope: Scope, firewall: Firewall, pods: () => 
     for (const pod of pods()) {
       const interference = services.interference(pod);
       const verdict = interference ? VERDICTS[interference] : "accept";
-      if (pod.status.podIP) rules.push(`ip saddr ${pod.status.podIP} ${TO_SERVICES} ${verdict}`);
+      if (pod.status.podIP && pod.status.reason !== "Evicted")
+        rules.push(`ip saddr ${pod.status.podIP} ${TO_SERVICES} ${verdict}`);
     }
     // A new pod sends packets before the API shows its address.
     if (services.refusesNewPods) rules.push(`${TO_SERVICES} ${VERDICTS.refused}`);

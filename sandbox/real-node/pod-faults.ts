@@ -7,12 +7,11 @@ import type { Scope } from "../host/scope";
 import { waitFor } from "../host/wait";
 import type { NodeFaultSwitches } from "../node/faults";
 import { appOf, podPath, type Pod } from "../node/objects";
+import { CONTAINERS_CGROUP } from "./isolation";
 
 export interface PodFaultsOptions {
   client: Client;
   pods: () => Pod[];
-  /** The parent of every container's cgroup. */
-  cgroup: string;
   kubeletRoot: string;
   ctr: (...args: string[]) => Promise<string>;
 }
@@ -22,11 +21,11 @@ type PodFaults = Pick<NodeFaultSwitches, "outOfMemory" | "killPod" | "evictPod">
 // Joins a cgroup and holds a number of bytes. Kubernetes has marked the container as the one that the kernel kills first.
 const TAKE_MEMORY = 'echo $$ >"$0/cgroup.procs" && head -c "$1" /dev/zero | tail >/dev/null';
 /** Less than a controller uses, so that the bytes fit under the limit only once the controller is dead. */
-const SPARE_BYTES = 16 * 2 ** 20;
+const SPARE_BYTES = 4 * 2 ** 20;
 const MAX_LIMIT_BYTES = 2 * 2 ** 30;
 
 /** Faults that end a container. */
-export function startPodFaults(scope: Scope, { client, pods, cgroup, kubeletRoot, ctr }: PodFaultsOptions): PodFaults {
+export function startPodFaults(scope: Scope, { client, pods, kubeletRoot, ctr }: PodFaultsOptions): PodFaults {
   function running(controller: string): { pod: Pod; id: string } | undefined {
     for (const pod of pods()) {
       const { state, containerID } = pod.status.containerStatuses?.[0] ?? {};
@@ -46,7 +45,7 @@ export function startPodFaults(scope: Scope, { client, pods, cgroup, kubeletRoot
       const container = running(controller);
       if (!container || struck.has(container.id)) continue;
       struck.add(container.id);
-      const folder = join(memory, cgroup, container.id);
+      const folder = join(memory, CONTAINERS_CGROUP, container.id);
       const limit = Number(readFileSync(join(folder, limitFile), "utf8"));
       // Without a limit that the kernel enforces, the memory would be the host's.
       if (!(limit <= MAX_LIMIT_BYTES)) throw new Error(`${controller} needs a memory limit of at most 2Gi`);
