@@ -10,6 +10,8 @@ export type {
   TolerationArgs,
 } from "./args/types/customization";
 export type { GitArgs, GitHubAppArgs, GitHubArgs, HttpArgs, SigningArgs, SshArgs, SyncArgs } from "./args/types/git";
+export { Platform, type ShardingArgs, Size, type StorageArgs } from "./args/types/profiles";
+export type { VariablesArgs } from "./args/types/variables";
 export { FluxBootstrap } from "./component/flux-bootstrap";
 export { renderFiles } from "./component/render-files";
 export { Consent } from "./args/consent";

@@ -17,11 +17,20 @@ const cluster = new local.Command(
   { additionalSecretOutputs: ["stdout"] },
 );
 
+// The address is no secret, although the kubeconfig that holds it is one.
+const apiServer = pulumi.unsecret(
+  cluster.stdout.apply((kubeconfig) => /server"?: *"?([^\s",]+)/.exec(kubeconfig)?.[1]),
+);
+
 const flux = new FluxBootstrap("flux", {
   version: "v2.8.8",
   kubeconfig: cluster.stdout,
   git: { url: config.require("url"), ssh: { privateKey: config.requireSecret("privateKey") } },
   path: `clusters/${stack}`,
+  variables: {
+    values: { CLUSTER_NAME: stack, API_SERVER: apiServer },
+    secrets: { STATUS_TOKEN: config.requireSecret("statusToken") },
+  },
 });
 
 export const { revision } = flux;

@@ -68,8 +68,11 @@ export function startController(context: NodeContext, name: Controller, launch: 
     if (crash) args.push("--feature-gates=SandboxCrash=true");
     if (name !== "kustomize-controller")
       args.push(`--storage-path=${join(home, "data")}`, `--storage-addr=${LOOPBACK}:${http}`);
+    const shard = appOf(pod)?.startsWith(`${name}-`) ? appOf(pod)?.slice(name.length) : "";
     if (name !== "source-controller")
-      env.SOURCE_CONTROLLER_LOCALHOST = await routeTo(await advertisedHost(context, namespace, "source-controller"));
+      env.SOURCE_CONTROLLER_LOCALHOST = await routeTo(
+        await advertisedHost(context, namespace, `source-controller${shard ?? ""}`),
+      );
     if (name === "kustomize-controller")
       env.SOURCE_WATCHER_LOCALHOST = await routeTo(await advertisedHost(context, namespace, "source-watcher"));
 
@@ -101,11 +104,7 @@ export function startController(context: NodeContext, name: Controller, launch: 
 }
 
 /** The host in the URLs of a controller's artifacts. */
-async function advertisedHost(
-  { plane, clusterDomain }: NodeContext,
-  namespace: string,
-  name: Controller,
-): Promise<string> {
+async function advertisedHost({ plane, clusterDomain }: NodeContext, namespace: string, name: string): Promise<string> {
   const path = `/apis/apps/v1/namespaces/${namespace}/deployments/${name}`;
   const deployment = await plane.client.get<{ spec: { template: Pod } }>(path);
   const args = deployment?.spec.template.spec.containers.flatMap(({ args = [] }) => args) ?? [];

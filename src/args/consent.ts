@@ -12,7 +12,7 @@ export const Consent = {
   ForeignSecret: "foreign-secret",
   /** Moving a running Flux to another path. */
   PathChange: "path-change",
-  /** Removing a controller that is in use, or that this package did not install. */
+  /** Removing a controller or a shard that is in use, or that this package did not install. */
   ComponentRemoval: "component-removal",
   /** Going back to an earlier minor release. */
   Downgrade: "downgrade",

@@ -27,6 +27,9 @@ export function checkRules(settings: Settings, offline: boolean, validation: Val
   if (new Set(secretNames).size < secretNames.length) {
     refuse("secretName", "two of the Git, pull, proxy and decryption Secrets share a name; give each its own");
   }
+  if (secretNames.includes(settings.variables?.name)) {
+    refuse("variables.name", "is the name of the Git, pull, proxy or decryption Secret; choose another");
+  }
   for (const [index, resource] of rootResources.entries()) {
     if (hasUnknown(path) || isRemoteResource(resource) || !/^\.\.(\/|$)/.test(posix.join(path, resource))) continue;
     refuse(`rootResources[${index}]`, "points outside the repository; write it relative to path");
@@ -40,6 +43,9 @@ export function checkRules(settings: Settings, offline: boolean, validation: Val
     if (target || hasUnknown(patch) || namesItsObject(readYaml(patch))) continue;
     const reason = "is required unless the patch has apiVersion, kind and metadata.name; name the objects to patch";
     refuse(`patches[${index}].target`, reason);
+  }
+  for (const name of Object.keys(settings.featureGates ?? {}).filter((name) => !components.includes(name))) {
+    refuse(`featureGates["${name}"]`, `is not an installed controller; use one of ${components.join(", ")}`);
   }
   for (const argument of ["resources", "serviceAccountAnnotations"] as const) {
     for (const name of Object.keys(settings[argument] ?? {})) {

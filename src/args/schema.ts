@@ -1,6 +1,7 @@
 import { normalizeVersion } from "../flux/model/version";
 import { normalizePrivateKey } from "../git/ssh/key";
 import { normalizeKnownHosts } from "../git/ssh/known-hosts";
+import { normalizeQuantity } from "../kube/quantity";
 import { normalizeDuration } from "../lib/duration";
 import { InvalidValue, trimmed } from "../lib/invalid-value";
 import { normalizeBlock, normalizePastedText } from "../lib/pasted-text";
@@ -22,17 +23,12 @@ import {
 } from "./fields";
 import { normalizeAgeKeys, normalizeCertificates, normalizeGpgKey } from "./key-material";
 import { kubeconfig } from "./kubeconfig";
+import { commonKey, dnsLabel, dnsName, labelKey, labelValue, quantity, shardName } from "./names";
 import { normalizeBranch, normalizePath, normalizeResource } from "./paths";
+import { Platform, Size } from "./types/profiles";
 import { normalizeGitUrl, normalizeHost, normalizeRepository, webUrl } from "./urls";
+import { variables } from "./variables";
 
-const dnsLabel = matching(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, "at most 63 lower-case letters, digits and dashes");
-const dnsName = matching(
-  /^(?!.*(\.[.-]|-\.))[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/,
-  "lower-case letters, digits, dashes and dots",
-);
-const labelKey = matching(/^([a-z0-9.-]+\/)?[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i, 'a key like "example.com/role"');
-const labelValue = matching(/^([a-z0-9]([\w.-]{0,61}[a-z0-9])?)?$/i, "at most 63 letters, digits, dashes and dots");
-const quantity = matching(/^(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|e\d+)?$/, 'a quantity like "500m" or "1Gi"');
 const objectId = matching(
   /^[A-Z]\w*(\/[^/\s,]+){1,2}$/,
   'an object as the refusal prints it, like "Deployment/shop/web"',
@@ -73,12 +69,25 @@ function patchText(value: string): string {
   throw new InvalidValue("is neither a strategic merge patch nor a list of JSON 6902 operations; pass the YAML itself");
 }
 
-const patch: Field<string> = (value, path, validation) => {
-  if (typeof value === "string" && validation.givenSecrets.has(value)) {
-    validation.refuse(path, "is a Pulumi secret, but patches are committed; refer to a Secret, or use pulumi.unsecret");
-  }
-  return text(patchText)(value, path, validation);
-};
+/** Text that goes to Git, and so cannot be a Pulumi secret. */
+function committed(what: string, parse: (text: string) => string): Field<string> {
+  return (value, path, validation) => {
+    if (typeof value === "string" && validation.givenSecrets.has(value)) {
+      validation.refuse(
+        path,
+        `is a Pulumi secret, but ${what} are committed; refer to a Secret, or use pulumi.unsecret`,
+      );
+    }
+    return text(parse)(value, path, validation);
+  };
+}
+
+const patch = committed("patches", patchText);
+
+function storageSize(value: string): string {
+  if (/^[\d.]*[1-9][\d.]*[MGTPE]i?$/.test(value.trim())) return normalizeQuantity(quantity(value));
+  throw new InvalidValue(`${JSON.stringify(value)} is not the size of a volume; write it like "10Gi"`);
+}
 
 const ssh = shape({
   privateKey: credential(normalizePrivateKey),
@@ -196,6 +205,15 @@ export const schema = shape(
     proxy: shape({ httpProxy: text(committedProxy), httpsProxy: text(committedProxy), noProxy: list(text()) }),
     multitenancy: shape({ defaultServiceAccount: text(dnsName) }),
     decryption: shape({ secretName: knownText(dnsName), ageKey: credential(normalizeAgeKeys) }),
+    variables,
+    size: knownText(oneOf(...Object.values(Size))),
+    storage: shape({ size: knownText(storageSize), storageClass: knownText(dnsName) }, ["size"]),
+    sharding: shape({ shards: list(knownText(shardName)) }),
+    platform: knownText(oneOf(...Object.values(Platform))),
+    commonLabels: record(committed("labels", labelValue), commonKey),
+    commonAnnotations: record(committed("annotations", anyText), commonKey),
+    priorityClassName: text(dnsName),
+    featureGates: record(record(flag, matching(/^[A-Z][A-Za-z\d]*$/, 'a gate like "DisableConfigWatchers"')), dnsLabel),
     rootResources: list(text(normalizeResource)),
     waitFor: list(
       shape(

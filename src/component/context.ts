@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Config } from "../args/config";
 import type { Problem } from "../lib/failure";
+import { redact, redactProblem } from "../lib/redact";
 import { resourceError } from "./interop/invoke";
 
 /** What the modules that register one component's children share. */
@@ -30,11 +31,18 @@ export class ComponentContext {
   }
 
   log(level: "info" | "warn", text: string): void {
-    void pulumi.log[level](text, this.component);
+    void pulumi.log[level](redact(text, this.secretVariables), this.component);
   }
 
   error(...problems: readonly Problem[]): Error {
-    return resourceError(this.component, ...problems);
+    return resourceError(this.component, ...problems.map((problem) => redactProblem(problem, this.secretVariables)));
+  }
+
+  /** Flux's status messages, which a plan repeats, can quote these. */
+  get secretVariables(): string[] {
+    const { variables, secrets } = this.config;
+    const secretValues = Object.values(variables?.values ?? {}).filter((value) => secrets.has(value));
+    return [...Object.values(variables?.secrets ?? {}), ...secretValues];
   }
 }
 

@@ -37,6 +37,14 @@ export class FluxBootstrap extends pulumi.ComponentResource {
   readonly url: pulumi.Output<string>;
   /** Flux's namespace. It resolves as soon as that exists, so a Secret that Flux needs can be put there. */
   readonly namespace: pulumi.Output<string>;
+  /** The name of the source that Flux syncs from, for a `sourceRef`. It resolves once that exists. */
+  readonly sourceName: pulumi.Output<string>;
+  /** The name of the root Kustomization. It resolves once that exists. */
+  readonly kustomizationName: pulumi.Output<string>;
+  /** The name of the ConfigMap and the Secret of `variables`, for a `substituteFrom`. It resolves once they exist. */
+  readonly variablesName: pulumi.Output<string | undefined>;
+  /** The name of each controller's service account, by the controller's name. It resolves once they exist. */
+  readonly serviceAccounts: pulumi.Output<Record<string, string>>;
   /**
    * The public half of the SSH key that pushes. In a Node program it resolves before Git is contacted, so that it can
    * be registered. In other languages it resolves at the end.
@@ -66,8 +74,14 @@ export class FluxBootstrap extends pulumi.ComponentResource {
     this.namespace = outputOf(finished, ({ namespace }) => namespace);
     this.commit = outputOf(finished, ({ commit }) => commit);
     this.revision = outputOf(finished, ({ revision }) => revision);
-    const { revision, commit, url, namespace, pushPublicKey, syncPublicKey } = this;
-    this.registerOutputs({ revision, commit, url, namespace, pushPublicKey, syncPublicKey });
+    this.sourceName = outputOf(finished, ({ sourceName }) => sourceName);
+    this.kustomizationName = outputOf(finished, ({ kustomizationName }) => kustomizationName);
+    this.variablesName = outputOf(finished, ({ variablesName }) => variablesName);
+    this.serviceAccounts = outputOf(finished, ({ serviceAccounts }) => serviceAccounts);
+    const { revision, commit, url, pushPublicKey, syncPublicKey } = this;
+    const { namespace, sourceName, kustomizationName, variablesName, serviceAccounts } = this;
+    const names = { namespace, sourceName, kustomizationName, variablesName, serviceAccounts };
+    this.registerOutputs({ revision, commit, url, pushPublicKey, syncPublicKey, ...names });
   }
 
   /** `dependsOn` awaits this before it collects our children, so the last gate is among them. */
@@ -95,7 +109,7 @@ async function start(
   const environment = await readProviderEnvironment(component);
   const config = await configure(component, name, inputs, environment);
   const context = new ComponentContext(component, name, opts, config, inputs.dependencies, environment.tmpdir);
-  if (component.getProvider("kubernetes:core/v1:Namespace")) {
+  if (hasProvider(component)) {
     context.log(
       "info",
       "The Kubernetes provider passed to this component is not used: kubeconfig and context choose the cluster.",
@@ -125,12 +139,17 @@ async function bootstrap({ context, rendered, source }: Started): Promise<Result
     rendered: { ...rendered, managedFiles },
     secrets: renderSecrets(config, secretData),
     owner: { stack: stackName(), urn: await resolveString(component.urn) },
+    hasProvider: hasProvider(component),
     newToken: orUnknown(preview ? undefined : new Date().toISOString()),
   };
   const planned = plan(desired, observed);
   if ("refusals" in planned) throw context.error(...planned.refusals);
   for (const { level, text } of planned.messages) context.log(level, text);
   return register(context, provider, source, desired, planned);
+}
+
+function hasProvider(component: pulumi.Resource): boolean {
+  return component.getProvider("kubernetes:core/v1:Namespace") !== undefined;
 }
 
 function stackName(): string {

@@ -39,7 +39,8 @@ export const CHILD = {
   step: (step: StepName): string => STEP_RESOURCES[step] ?? step,
   syncHostKeys: "sync-host-keys",
   syncAdmission: "check-sync-admission",
-  files: ["gotk-components.yaml", "gotk-sync.yaml", "kustomization.yaml", "root-kustomization.yaml"],
+  /** `path` is relative to Flux's folder. */
+  file: (path: string): string => path.replace("../", "root-"),
   /** The URN holds the kind already. */
   object: ({ metadata }: Manifest): string => metadata.name,
 } as const;

@@ -4,6 +4,7 @@ import type { FluxObject } from "../flux/model/kinds";
 import type { RenderedInstall } from "../flux/render/install";
 import type { ManagedFiles } from "../flux/render/managed-files";
 import { renderSecrets } from "../flux/render/secrets";
+import { renderVariables } from "../flux/render/variables";
 import { idOf, refOf } from "../kube/object";
 import type { Observed } from "../plan/inputs";
 import { runningShards } from "../plan/prerequisites";
@@ -29,7 +30,10 @@ export async function observe(
   const { managedFiles } = rendered;
   // Only the names of the Secrets matter here, so the read need not wait for a generated key.
   const secrets = renderSecrets(config, source.hasSecret ? {} : undefined);
-  const refs = [...[...rendered.objects, ...secrets].map(refOf), stateConfigMapRef(config.namespace)];
+  const refs = [
+    ...[...rendered.objects, ...secrets, ...renderVariables(config)].map(refOf),
+    stateConfigMapRef(config.namespace),
+  ];
   const pin = pinContext(context);
   const readingCluster = readLiveObjects(context, refs, pin);
   const [readAt, firstRead, provider, { context: pinnedContext }] = await Promise.all([

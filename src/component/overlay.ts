@@ -1,8 +1,11 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { RenderedInstall } from "../flux/render/install";
-import { defaultFiles, fluxFolder } from "../flux/render/managed-files";
+import { defaultFiles, fluxFolder, SYNC_FILE } from "../flux/render/managed-files";
 import { onlyAddsResources, overlayFiles, readOverlay, rootOverlayFiles } from "../flux/render/overlay";
-import { type Patch, userPatches } from "../flux/render/patches";
+import type { Patch } from "../flux/render/patch";
+import { userPatches } from "../flux/render/patches";
+import { requireRootVariables } from "../flux/render/variables";
+import { objectsIn } from "../kube/parse-manifests";
 import { normalizeQuantities } from "../kube/quantity";
 import { hasUnknown, isUnknown } from "../lib/unknown";
 import type { Observed } from "../plan/inputs";
@@ -49,6 +52,7 @@ export async function buildFluxFolder(
   }
   if (!built.objects) return {};
   const overlaid = readOverlay(rendered.objects, built.objects, patches);
+  requireRootVariables(context.config, objectsIn(files[`${folder}/${SYNC_FILE}`] ?? ""), overlaid.objects);
   for (const index of overlaid.unmatched) {
     context.log(
       "warn",

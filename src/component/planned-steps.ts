@@ -1,11 +1,12 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { Config } from "../args/config";
+import { serviceAccountsIn } from "../flux/model/controllers";
 import { SYNC_KINDS } from "../flux/model/kinds";
 import { APPLIED } from "../flux/model/metadata";
+import { renderVariables } from "../flux/render/variables";
 import { KINDS } from "../kube/live";
-import { type Manifest, refOf } from "../kube/object";
+import { type Manifest, type ObjectRef, refOf } from "../kube/object";
 import { digest } from "../lib/digest";
-import { objectsAt } from "../lib/json";
 import { orUnknown, whenKnown } from "../lib/unknown";
 import type { Desired } from "../plan/inputs";
 import type { PlannedObject } from "../plan/objects";
@@ -43,6 +44,12 @@ export class PlannedSteps {
   migrateCrds(after: Dependencies): pulumi.Resource {
     const input = { cluster: this.target.cluster, crdVersions: this.plan.crdVersions };
     return registerStep(this.context, "migrate-crds", input, this.rerunOn("commit", after)).resource;
+  }
+
+  recordReaders(after: Dependencies): pulumi.Resource | undefined {
+    const { variables, namespace } = this.desired.config;
+    const input = { cluster: this.target.cluster, namespace, variables: this.variables() };
+    return variables && registerStep(this.context, "record-readers", input, this.rerunOn("variables", after)).resource;
   }
 
   teardown(after: Dependencies): pulumi.Resource {
@@ -95,10 +102,12 @@ export class PlannedSteps {
   }
 
   restartControllers(after: Dependencies): pulumi.Resource {
-    const deployments = this.objectsOf(KINDS.deployment.kind).map(({ manifest }) => {
-      const serviceAccount = objectsAt(manifest, "spec", "template", "spec")[0]?.serviceAccountName;
-      return { ref: refOf(manifest), serviceAccount: typeof serviceAccount === "string" ? serviceAccount : "default" };
-    });
+    const { namespace } = this.desired.config;
+    const accountNames = serviceAccountsIn(this.plan.objects.map(({ manifest }) => manifest));
+    const deployments = Object.entries(accountNames).map(([name, serviceAccount]) => ({
+      ref: { ...KINDS.deployment, name, namespace },
+      serviceAccount,
+    }));
     const accounts = this.objectsOf(KINDS.serviceAccount.kind);
     const digests = accounts.map(({ manifest: { metadata }, patchesUnknown }) => {
       const annotations = patchesUnknown ? orUnknown(undefined) : (metadata.annotations ?? {});
@@ -127,7 +136,8 @@ export class PlannedSteps {
     const { access, gateEnvironment: environment } = this.credentials;
     // Only Flux updates a shard, so the controllers gate must not wait for one.
     const controllers = [...this.plan.controllers, ...this.plan.prerequisites.shards];
-    const input = { ...this.gateInput(), controllers, source: access, path, managedFiles, waitFor };
+    const variables = { variables: this.variables(), secretValues: this.context.secretVariables };
+    const input = { ...this.gateInput(), ...variables, controllers, source: access, path, managedFiles, waitFor };
     return registerStep(this.context, "sync-gate", input, { ...this.rerunOn("gates", after), published, environment });
   }
 
@@ -142,6 +152,10 @@ export class PlannedSteps {
     const usesCloudIdentity = source.spec.provider === "aws" || source.spec.provider === "azure";
     const diagnosis = { clusterDomain, syncKey, usesCloudIdentity, usesMirror: source.isMirror };
     return { ...this.target, ...diagnosis, controllers: this.plan.controllers, maxRestarts };
+  }
+
+  private variables(): ObjectRef[] {
+    return renderVariables(this.desired.config).map(refOf);
   }
 
   private rerunOn(token: keyof Plan["rerunTokens"], after: Dependencies): StepOptions {

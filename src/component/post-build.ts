@@ -1,20 +1,21 @@
 import { usesVariables } from "../flux/build/substitute";
 import { SUBSTITUTE } from "../flux/model/metadata";
 import { currentReady } from "../flux/model/status";
-import { isEncrypted, variablesIn, type VariablesObject } from "../flux/model/variables";
+import { isEncrypted, variablesIn, variableSources, type VariablesObject } from "../flux/model/variables";
 import type { Overlaid } from "../flux/render/overlay";
-import type { Patch } from "../flux/render/patches";
+import type { Patch } from "../flux/render/patch";
 import {
   type RootVariables,
   rootVariables,
   unknownVariables,
-  variableSources,
   withoutCrdSubstitution,
   withVariables,
 } from "../flux/render/post-build";
+import { renderVariables } from "../flux/render/variables";
 import type { LiveObject } from "../kube/live";
 import { idOf, type Manifest, type ObjectRef } from "../kube/object";
 import { type JsonObject, objectsAt, stringsIn } from "../lib/json";
+import { hasUnknown } from "../lib/unknown";
 import { compareVersions } from "../lib/version";
 import type { Observed } from "../plan/inputs";
 import type { ComponentContext } from "./context";
@@ -48,7 +49,7 @@ export async function substituteVariables(
   const unchanged = { objects: optedOut.objects, prerequisites, neededPatches };
   if (![...optedOut.objects, ...prerequisites].some(usesVariables)) return unchanged;
 
-  const variables = await loadVariables(context, postBuild, all);
+  const variables = await loadVariables(context, postBuild, [...all, ...renderVariables(context.config)]);
   const hasNoVariables = variables.complete && Object.keys(variables.values).length === 0;
   if (hasNoVariables && postBuild.substituteStrategy !== "Always") return unchanged;
 
@@ -77,7 +78,7 @@ function syncsAsItIs(root: ObjectRef, objects: readonly Manifest[], { cluster, s
   return hasApplied && source.state?.changes.length === 0;
 }
 
-/** A ConfigMap or Secret in Flux's folder is about to be applied, so it wins over the live one. */
+/** A ConfigMap or Secret in Flux's folder or in `variables` is about to be applied, so it wins over the live one. */
 async function loadVariables(
   context: ComponentContext,
   postBuild: JsonObject,
@@ -90,7 +91,8 @@ async function loadVariables(
   );
   const others = variableSources(postBuild, namespace).filter((ref) => !found.has(idOf(ref)));
   const live = await readVariables(context, others);
-  if (!live) return unknownVariables(postBuild, objects);
+  const isUnknown = readable.some((object) => hasUnknown(object.data));
+  if (!live || isUnknown) return unknownVariables(postBuild, objects);
   for (const [index, ref] of others.entries()) found.set(idOf(ref), live[index]);
   return rootVariables(postBuild, namespace, found);
 }

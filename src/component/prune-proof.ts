@@ -41,7 +41,7 @@ export async function observePruning(
     if (!observed.source.problem)
       context.log(
         "warn",
-        "Pruning was not checked, because this preview does not know the source's address, credentials or patches. The update checks it before it writes.",
+        "Pruning was not checked, because this preview does not know the source's address, credentials, patches or variables. The update checks it before it writes.",
       );
     return undefined;
   }

@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
+import { serviceAccountsIn } from "../flux/model/controllers";
 import { SYNC_KINDS } from "../flux/model/kinds";
 import { KINDS } from "../kube/live";
 import type { Manifest } from "../kube/object";
@@ -16,10 +17,21 @@ export interface Results {
   readonly commit: pulumi.Output<string>;
   readonly namespace: pulumi.Output<string>;
   readonly revision: pulumi.Output<string>;
+  readonly sourceName: pulumi.Output<string>;
+  readonly kustomizationName: pulumi.Output<string>;
+  readonly variablesName: pulumi.Output<string | undefined>;
+  readonly serviceAccounts: pulumi.Output<Record<string, string>>;
 }
 
 /** The kinds that precede the Deployments. NetworkPolicy is among them so that no pod is ever open to other namespaces. */
-const NEEDED_TO_START = ["ServiceAccount", "ClusterRole", "ClusterRoleBinding", "ResourceQuota", "NetworkPolicy"];
+const NEEDED_TO_START = [
+  "ServiceAccount",
+  "ClusterRole",
+  "ClusterRoleBinding",
+  "ResourceQuota",
+  "NetworkPolicy",
+  "PersistentVolumeClaim",
+];
 
 /** Registers every resource that writes, in the order that docs/architecture.md draws. It decides nothing. */
 export async function register(
@@ -52,7 +64,12 @@ export async function register(
   const teardown = steps.teardown(credentials.resources);
   const isSyncKind = (kind: string): boolean => SYNC_KINDS.includes(kind);
   const admitted = steps.checkAdmission((kind) => kind !== KINDS.crd.kind && !isSyncKind(kind), [teardown]);
-  const prepared = [admitted, steps.disablePruning([teardown]), steps.migrateCrds([teardown])];
+  const prepared = [
+    admitted,
+    steps.disablePruning([teardown]),
+    steps.migrateCrds([teardown]),
+    steps.recordReaders([teardown]),
+  ];
   const { resource: commit, published } = await source.publish(desired.rendered.managedFiles, plan, prepared);
   const beforeObjects = [teardown, steps.pauseSelfManagement(published, [commit])];
 
@@ -78,7 +95,18 @@ export async function register(
 
   return {
     commit: published,
-    namespace: pulumi.all(namespace.map(({ urn }) => urn)).apply(() => config.namespace),
+    namespace: onceCreated(namespace, config.namespace),
+    sourceName: onceCreated(syncObjects, config.install.source.name),
+    kustomizationName: onceCreated(syncObjects, config.install.root.name),
+    variablesName: onceCreated(others, config.variables?.name),
+    serviceAccounts: onceCreated(
+      neededToStart,
+      toInput(serviceAccountsIn(plan.objects.map(({ manifest }) => manifest))),
+    ),
     revision: syncGate.output.revision.apply((text) => toInput(text, config.secrets)),
   };
+}
+
+function onceCreated<T>(resources: readonly pulumi.Resource[], value: T): pulumi.Output<T> {
+  return pulumi.all(resources.map(({ urn }) => urn)).apply(() => value);
 }

@@ -89,6 +89,7 @@ export const KINDS = {
   event: { apiVersion: "v1", kind: "Event" },
   service: { apiVersion: "v1", kind: "Service" },
   serviceAccount: { apiVersion: "v1", kind: "ServiceAccount" },
+  claim: { apiVersion: "v1", kind: "PersistentVolumeClaim" },
   quota: { apiVersion: "v1", kind: "ResourceQuota" },
   deployment: { apiVersion: "apps/v1", kind: "Deployment" },
   replicaSet: { apiVersion: "apps/v1", kind: "ReplicaSet" },

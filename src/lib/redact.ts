@@ -1,4 +1,5 @@
 import { escape, unescape } from "node:querystring";
+import type { Problem } from "./failure";
 
 const CREDENTIALS = ["privateKey", "passphrase", "password", "bearerToken", "keyRing"];
 
@@ -16,6 +17,11 @@ export function credentialsIn(value: unknown): string[] {
 function proxyPasswords(address: string): string[] {
   const password = URL.canParse(address) ? new URL(address).password : "";
   return password === "" ? [] : [password, unescape(password)];
+}
+
+export function redactProblem({ code, cause, evidence, remedy }: Problem, credentials: readonly string[]): Problem {
+  const redacted = (text: string): string => redact(text, credentials);
+  return { code, cause: redacted(cause), evidence: evidence?.map(redacted), remedy: redacted(remedy) };
 }
 
 /**

@@ -24,10 +24,11 @@ export function specDiffers(wanted: Manifest, live: LiveObject): boolean {
   return firstDifference(wanted.spec, live.spec, undefined, "spec") !== undefined;
 }
 
-/** The first key of a Secret that does not hold what the arguments say. */
-export function driftedSecretKey(wanted: Manifest, live: LiveObject): string | undefined {
+/** The first key of a Secret or a ConfigMap that does not hold what the arguments say. */
+export function driftedDataKey(wanted: Manifest, live: LiveObject): string | undefined {
   const entries = Object.entries(isObject(wanted.data) ? wanted.data : {});
-  return entries.find(([key, value]) => typeof value !== "string" || sha256(value) !== live.data?.[key])?.[0];
+  const asRead = (value: string): string => (wanted.kind === "Secret" ? sha256(value) : value);
+  return entries.find(([key, value]) => typeof value !== "string" || asRead(value) !== live.data?.[key])?.[0];
 }
 
 function firstDifference(

@@ -18,6 +18,8 @@ export interface Desired {
   readonly secrets: readonly Manifest[];
   /** The stack as `organization/project/stack`, and the component's URN. */
   readonly owner: { readonly stack: string; readonly urn: string };
+  /** Whether the component has been given a Kubernetes provider, or inherits one. */
+  readonly hasProvider?: boolean;
   /** A value that no state holds yet. It becomes every token that has to change in this run. */
   readonly newToken: string;
 }

@@ -1,10 +1,11 @@
-import { COMPONENT_KINDS, NEVER_PRUNED, SYNC_KINDS } from "../flux/model/kinds";
+import { COMPONENT_KINDS, isUncommitted, NEVER_PRUNED, SYNC_KINDS } from "../flux/model/kinds";
 import {
   APPLIED,
   CREATED,
   FIELD_MANAGER,
   FLUX_FIELD_MANAGER,
   INSTANCE,
+  ownsField,
   provablyAppliedByUs,
   PRUNE,
   REPLACE_TOKEN,
@@ -15,7 +16,7 @@ import { type Manifest, refOf } from "../kube/object";
 import { digest } from "../lib/digest";
 import { isObject } from "../lib/json";
 import { hasUnknown, orUnknown } from "../lib/unknown";
-import { driftedField, driftedSecretKey, specDiffers } from "./drift";
+import { driftedDataKey, driftedField, specDiffers } from "./drift";
 import { liveObject } from "./inputs";
 
 /**
@@ -56,15 +57,16 @@ export function planObject(
   const ours = liveToken === undefined ? undefined : live;
   const contentsKnown = cluster !== undefined && !patchesUnknown && !hasUnknown(manifest);
   const unchanged = contentsKnown && isLastApplied(ours, manifest) ? ours : undefined;
+  const changedKey = unchanged && driftedDataKey(manifest, unchanged);
   const drift = unchanged && driftOf(manifest, unchanged, fluxAgrees);
   const isMutated = unchanged && drift === undefined && specDiffers(manifest, unchanged);
 
   const liveAnnotations: Record<string, string> = {
     [REPLACE_TOKEN]: orUnknown(cluster && (liveToken ?? newToken)),
-    [APPLIED]: orUnknown(contentsKnown ? nextApplied(manifest, ours, drift !== undefined) : undefined),
+    [APPLIED]: orUnknown(contentsKnown ? nextApplied(manifest, ours, (drift ?? changedKey) !== undefined) : undefined),
   };
   if (isProtectedFromPruning(manifest)) liveAnnotations[PRUNE] = "disabled";
-  if (manifest.kind === "Namespace" || manifest.kind === "Secret") {
+  if (manifest.kind === "Namespace" || isUncommitted(manifest)) {
     liveAnnotations[CREATED] = orUnknown(cluster && String(!live || wasCreatedByUs(live)));
   }
   const planned = { manifest, liveAnnotations, patchesUnknown, isMutated };
@@ -81,9 +83,9 @@ function isProtectedFromPruning({ kind, metadata }: Manifest): boolean {
   return COMPONENT_KINDS.some((entry) => entry.kind === kind) && metadata.labels?.[INSTANCE] !== undefined;
 }
 
-/** A copy of one of our Secrets has our annotations too. */
+/** A copy of one of our Secrets or ConfigMaps has our annotations too. */
 function wasCreatedByUs(live: LiveObject): boolean {
-  return annotation(live, CREATED) === "true" && (live.kind !== "Secret" || provablyAppliedByUs(live));
+  return annotation(live, CREATED) === "true" && (!isUncommitted(live) || provablyAppliedByUs(live));
 }
 
 /** Whether `manifest` is what we last applied to the live object. */
@@ -99,8 +101,9 @@ function nextApplied(manifest: Manifest, live: LiveObject | undefined, drifted: 
 }
 
 function driftOf(manifest: Manifest, live: LiveObject, fluxAgrees: boolean): string | undefined {
-  const key = manifest.kind === "Secret" ? driftedSecretKey(manifest, live) : undefined;
-  if (key !== undefined) return `holds another ${key} than the arguments give`;
+  const key = driftedDataKey(manifest, live);
+  // While we own the key, it is the arguments that have changed.
+  if (key !== undefined && !ownsField(live, "data", key)) return `holds another ${key} than the arguments give`;
   // A source or a root that points elsewhere is healthy too, so Flux does not vouch for those two.
   const trustsFlux = fluxAgrees && !SYNC_KINDS.includes(manifest.kind);
   const field = driftedField(manifest, live, trustsFlux ? [FIELD_MANAGER, FLUX_FIELD_MANAGER] : [FIELD_MANAGER]);
@@ -109,8 +112,8 @@ function driftOf(manifest: Manifest, live: LiveObject, fluxAgrees: boolean): str
   return unprotected ? "is not protected from pruning" : undefined;
 }
 
-/** Leaves out a Secret's values, because the digest of a weak password can be reversed. */
+/** Leaves out the values in `data`, because the digest of a weak password can be reversed. */
 function contentDigest(manifest: Manifest): string {
-  const { kind, data } = manifest;
-  return digest(kind === "Secret" && isObject(data) ? { ...manifest, data: Object.keys(data).sort() } : manifest);
+  const { data } = manifest;
+  return digest(isObject(data) ? { ...manifest, data: Object.keys(data).sort() } : manifest);
 }

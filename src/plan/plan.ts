@@ -4,6 +4,7 @@ import { stateConfigMapRef } from "../flux/model/install-ref";
 import type { Inventory } from "../flux/model/inventory";
 import { REPLACE_TOKEN } from "../flux/model/metadata";
 import { takeoverToken } from "../flux/model/takeover";
+import { isVariables, renderVariables } from "../flux/render/variables";
 import type { SourceState } from "../flux/sources/source";
 import { annotation } from "../kube/live";
 import { idOf, type Manifest, manifestFor, refOf } from "../kube/object";
@@ -36,7 +37,7 @@ export interface Plan {
   readonly inventory: Inventory;
   readonly crdVersions: CrdVersions;
   /** A step runs again when its token changes. */
-  readonly rerunTokens: Readonly<Record<"commit" | "claim" | "gates" | "leftovers", string>>;
+  readonly rerunTokens: Readonly<Record<"commit" | "claim" | "gates" | "leftovers" | "variables", string>>;
   /** Set when a preview failed to read a live object. Pulumi then keeps the rerun tokens that the state holds. */
   readonly unreadable: boolean;
   readonly messages: readonly { readonly level: "info" | "warn"; readonly text: string }[];
@@ -61,7 +62,7 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
   const stored = configMap?.data ?? {};
   const needsMigration = cluster && liveCrds(cluster).some((crd) => droppedVersions(crd, crdVersions).length > 0);
   const inventory = inventoryOf(desired, manifests);
-  const toRemove = cluster ? removals(desired, cluster, manifests, inventory) : [];
+  const { toRemove = [], kept = [] } = cluster ? removals(desired, cluster, manifests, inventory) : {};
   const isTakeover = stored.owner !== undefined && stored.owner !== desired.owner.stack;
   const ownsClaim = stored.holder === desired.owner.urn && stored.owner === desired.owner.stack;
 
@@ -99,13 +100,14 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
       commit: commitToken,
       claim: isTakeover ? takeoverToken(newToken, stored.owner ?? "") : token(stored.claimStamp, ownsClaim),
       // The gates run again whenever an object is applied again or something is unhealthy.
-      gates: digest([objects.map(({ liveAnnotations }) => canonicalJson(liveAnnotations)).sort(), healthToken]),
+      gates: digest([annotationsOf(objects), healthToken]),
+      variables: digest(annotationsOf(objects.filter(({ manifest }) => isVariables(config, manifest)))),
       leftovers: healthToken,
     },
     unreadable,
     messages: [
       ...(pruning?.messages ?? []),
-      ...[...warnings, ...handEditWarnings(config, observed, manifests)].map((text) => ({
+      ...[...warnings, ...kept, ...handEditWarnings(config, observed, manifests)].map((text) => ({
         level: "warn" as const,
         text,
       })),
@@ -113,6 +115,10 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
       ...listMessage("To be removed:", toRemove),
     ],
   };
+}
+
+function annotationsOf(objects: readonly PlannedObject[]): string[] {
+  return objects.map(({ liveAnnotations }) => canonicalJson(liveAnnotations)).sort();
 }
 
 function listMessage(heading: string, lines: readonly string[]): Plan["messages"] {
@@ -147,7 +153,7 @@ function planObjects(
   const kept = (patchedObjects ?? rendered.objects).filter((manifest) => !lastDeleted.includes(idOf(manifest)));
   return [
     ...kept.map((manifest) => planOne(manifest, patchesUnknown(manifest))),
-    ...secrets.map((manifest) => planOne(manifest, false)),
+    ...[...secrets, ...renderVariables(config)].map((manifest) => planOne(manifest, false)),
   ];
 }
 

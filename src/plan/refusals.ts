@@ -2,7 +2,7 @@ import { Consent } from "../args/consent";
 import { type CrdVersions, droppedVersions, storageVersion } from "../flux/model/crd-versions";
 import { stateConfigMapRef } from "../flux/model/install-ref";
 import { type FluxObject, SYNC_KINDS } from "../flux/model/kinds";
-import { appliedByUs, COMPONENT, INSTANCE, provablyAppliedByUs, VERSION } from "../flux/model/metadata";
+import { appliedByUs, COMPONENT, INSTANCE, provablyAppliedByUs, SHARD_KEY, VERSION } from "../flux/model/metadata";
 import { samePath } from "../flux/model/paths";
 import { OLDEST_FLUX } from "../flux/model/version";
 import type { ClusterState } from "../flux/operations/read-cluster";
@@ -14,10 +14,11 @@ import type { Problem } from "../lib/failure";
 import { objectsAt } from "../lib/json";
 import { hasUnknown } from "../lib/unknown";
 import { compareVersions } from "../lib/version";
-import { driftedSecretKey } from "./drift";
+import { driftedDataKey } from "./drift";
 import { handEditRefusals } from "./hand-edits";
 import { type Desired, liveCrds, liveObject, type Observed } from "./inputs";
 import { schemaViolations } from "./schema-violations";
+import { foreignVariables } from "./variables";
 
 interface CheckInput extends Desired {
   readonly observed: Observed;
@@ -90,7 +91,7 @@ const foreignSecrets: Check = ({ secrets, cluster, config }) => {
     const live = liveObject(cluster, refOf(object));
     // The Secret that Flux already fetches with is part of the install that we adopt.
     const foreign = live && !provablyAppliedByUs(live) && source?.spec?.secretRef?.name !== live.metadata.name;
-    return refuseIf(foreign && !hasUnknown(object) && driftedSecretKey(object, live), {
+    return refuseIf(foreign && !hasUnknown(object) && driftedDataKey(object, live), {
       code: Consent.ForeignSecret,
       cause: `${idOf(object)} exists with other contents, and we did not make it`,
       remedy:
@@ -98,6 +99,18 @@ const foreignSecrets: Check = ({ secrets, cluster, config }) => {
     });
   });
 };
+
+const variables: Check = ({ config, cluster }) => foreignVariables(config, cluster);
+
+/** A provider's settings cannot be read in every language, and the steps need the same credentials as the objects. */
+const unusedProvider: Check = (input) =>
+  refuseIf(input.hasProvider && !input.config.cluster.kubeconfig && stored(input)?.owner === undefined, {
+    code: "provider-unused",
+    cause: `the component was given a Kubernetes provider, which it cannot use, and would install Flux into ${input.cluster.server}`,
+    remedy:
+      "Pass the kubeconfig that the provider has, as in `kubeconfig: cluster.kubeconfig`. " +
+      'If that server is the right one, write `kubeconfig: "~/.kube/config"`.',
+  });
 
 const otherInstall: Check = ({ cluster, config }) => {
   const isKustomizeController = (live: LiveObject): boolean =>
@@ -148,6 +161,16 @@ const components: Check = (input) =>
       cause: `${name} is ${objects.length > 0 ? "in use" : "running"}, but the arguments leave it out`,
       evidence: objects,
       remedy: "Add it to components or componentsExtra. Removing it keeps its CRDs and their objects.",
+    }),
+  );
+
+const shards: Check = ({ cluster }) =>
+  Object.entries(cluster.omittedShards).flatMap(([shard, objects]) =>
+    refuseIf(objects.length, {
+      code: Consent.ComponentRemoval,
+      cause: `objects still name the shard ${shard}, and nothing would reconcile or finalize them`,
+      evidence: objects,
+      remedy: `Keep "${shard}" in sharding.shards until no object has it in the label ${SHARD_KEY}.`,
     }),
   );
 
@@ -232,5 +255,5 @@ const sameCluster: Check = ({ observed: { otherComponent }, cluster }) =>
 const CHECKS: readonly Check[] = [
   ...[currentContext, rights, ownership, foreignManager, foreignSecrets, otherInstall, syncNames],
   ...[path, components, versions, storedVersions, rootKustomization, sameCluster],
-  ...[unsupportedFields, handEdits, signature],
+  ...[unsupportedFields, handEdits, signature, variables, shards, unusedProvider],
 ];

@@ -1,23 +1,32 @@
 import { type Inventory, leftoversIn } from "../flux/model/inventory";
 import { formerCredentialKeys } from "../flux/model/secret-keys";
 import { secretsNamedIn } from "../flux/model/secret-references";
+import { variableSourcesOf } from "../flux/model/variables";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import { idOf, type Manifest, refOf } from "../kube/object";
 import { hasUnknown } from "../lib/unknown";
 import { type Desired, liveObject } from "./inputs";
 
-/** Names what the two steps that remove leftovers will delete. Pulumi's own diff does not, since it retains objects. */
+/** Names what the two steps that remove leftovers will delete, and what they keep. Pulumi's own diff does neither. */
 export function removals(
   desired: Desired,
   cluster: ClusterState,
   manifests: readonly Manifest[],
   inventory: Inventory,
-): string[] {
+): { toRemove: string[]; kept: string[] } {
   const inUse = secretsNamedIn(manifests.map(({ spec }) => spec));
-  const leftovers = leftoversIn(cluster.removable, inventory).filter(
-    ({ kind, name }) => kind !== "Secret" || !inUse.includes(name),
-  );
-  return [...leftovers.map(idOf), ...formerCredentials(desired, cluster)];
+  const leftovers = leftoversIn(cluster.removable, inventory)
+    .filter(({ kind, name }) => kind !== "Secret" || !inUse.includes(name))
+    .map(idOf);
+  const readersOf = (id: string): string[] => [
+    ...(cluster.variableReaders[id] ?? []).filter((reader) => reader !== idOf(desired.config.install.root)),
+    ...manifests.filter((object) => variableSourcesOf(object).map(idOf).includes(id)).map(idOf),
+  ];
+  const stillRead = leftovers.filter((id) => readersOf(id).length > 0);
+  return {
+    toRemove: [...leftovers.filter((id) => !stillRead.includes(id)), ...formerCredentials(desired, cluster)],
+    kept: stillRead.map((id) => `${id} stays with its last values while these read it: ${readersOf(id).join(", ")}`),
+  };
 }
 
 function formerCredentials({ config, secrets }: Desired, cluster: ClusterState): string[] {

@@ -16,6 +16,7 @@ export interface Steps {
   "check-admission": typeof import("./check-admission");
   "disable-pruning": typeof import("./disable-pruning");
   "migrate-crds": typeof import("./migrate-crds");
+  "record-readers": typeof import("./record-readers");
   commit: typeof import("./commit");
   teardown: typeof import("./teardown");
   "pause-self-management": typeof import("./pause-self-management");

@@ -15,6 +15,7 @@ import { type Symptom, symptom } from "./diagnosis/symptoms";
 import { Children } from "./gates/children";
 import { Gate, type GateInput } from "./gates/gate";
 import { missingHealthChecks } from "./gates/health-checks";
+import { Readers } from "./gates/readers";
 import { Reconciliation, type RevisionCheck } from "./gates/reconciliation";
 import type { Step } from "./runtime/step";
 
@@ -23,22 +24,28 @@ interface Input extends GateInput {
   readonly path: string;
   readonly managedFiles: ManagedFiles;
   readonly waitFor: readonly ObjectRef[];
+  /** The ConfigMap and the Secret of `variables`. */
+  readonly variables: readonly ObjectRef[];
+  /** Flux quotes the objects that it fails on, with the variables substituted. */
+  readonly secretValues: readonly string[];
 }
 
 /**
  * Has Flux reconcile until it has applied what we published or a later revision, and every controller and every object
- * in `waitFor` is ready. On the way it undoes pause-self-management, because only the gate sees when that is safe.
+ * in `waitFor` is ready, and new variables are live. On the way it undoes pause-self-management, because only the gate sees when that is safe.
  */
 export const step: Step<Input, { revision: string }> = {
   type: "command",
   async run(context) {
     const { input, published } = context;
+    context.addSecrets(() => input.secretValues);
     const gate = new Gate(context);
     const { cluster } = gate;
     const upstream = openSource(input.source, context);
     const source = new Reconciliation(cluster, input.install.source, "source");
     const root = new Reconciliation(cluster, input.install.root, "root");
     const children = new Children(cluster, input.install.source, input.waitFor);
+    const readers = new Readers(cluster, input.install, input.variables);
 
     const knownRevisions = new Map<string, boolean>();
     const isUpToDate = async (revision: string): Promise<boolean> => {
@@ -86,7 +93,10 @@ export const step: Step<Input, { revision: string }> = {
       // What Flux has just applied may have changed the controllers again.
       await failOn((await gate.readControllers()).symptoms);
       await failOn(await children.symptoms(checkApplied));
-      if (onlyWarn) context.log("warn", warning);
+      const { symptoms, warnings } = await readers.check();
+      await failOn(symptoms);
+      await readers.finish();
+      for (const text of [...(onlyWarn ? [warning] : []), ...warnings]) context.log("warn", text);
       return revision;
     };
 

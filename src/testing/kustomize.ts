@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { COMPONENTS_FILE, SYNC_FILE } from "../flux/render/managed-files";
+import { COMPONENTS_FILE, PROFILES_FILE, SYNC_FILE } from "../flux/render/managed-files";
 import type { Manifest } from "../kube/object";
 import { parseManifests } from "../kube/parse-manifests";
 
@@ -8,7 +8,8 @@ import { parseManifests } from "../kube/parse-manifests";
 export function buildUnpatched(directory: string): { result: Manifest[] } | undefined {
   if (!directory.includes("flux-bootstrap-build-")) return undefined;
   const read = (file: string): string => readFileSync(join(directory, file), "utf8");
-  const objects = [COMPONENTS_FILE, SYNC_FILE].flatMap((file) => parseManifests(read(file), file));
+  const files = [COMPONENTS_FILE, PROFILES_FILE, SYNC_FILE].filter((file) => existsSync(join(directory, file)));
+  const objects = files.flatMap((file) => parseManifests(read(file), file));
 
   // Without these marks, the component would warn that each patch matches nothing.
   const marks = read("kustomization.yaml").match(/flux-bootstrap\/matched-\d+/g) ?? [];

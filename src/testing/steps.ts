@@ -21,6 +21,8 @@ const OUTPUTS: { [Name in StepName]?: (input: InputOf<Name>) => OutputOf<Name> }
     controllers: [],
     kustomizations: [],
     omittedComponents: {},
+    omittedShards: {},
+    variableReaders: {},
     removable: [],
     denied: [],
   }),

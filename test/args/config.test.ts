@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import ts from "typescript";
@@ -6,6 +6,7 @@ import { parseRelease } from "../../src/flux/release/parse";
 import { renderInstall } from "../../src/flux/render/install";
 import { defaultFiles } from "../../src/flux/render/managed-files";
 import { renderSecrets } from "../../src/flux/render/secrets";
+import { renderVariables } from "../../src/flux/render/variables";
 import { UNKNOWN } from "../../src/lib/unknown";
 import {
   AGE_KEY,
@@ -24,11 +25,13 @@ import {
 } from "../support/arguments";
 import { deployment, TINY_RELEASE, yamlOf } from "../support/releases";
 
+const TYPES = join(__dirname, "../../src/args/types");
+
 /** The dotted path of each member of the public interfaces that has no members of its own. `0` is a list's entry. */
 function documentedPaths(): string[] {
   const interfaces = new Map(
-    ["flux-bootstrap", "git", "customization"]
-      .map((name) => readFileSync(join(__dirname, `../../src/args/types/${name}.ts`), "utf8"))
+    readdirSync(TYPES)
+      .map((name) => readFileSync(join(TYPES, name), "utf8"))
       .flatMap((text) =>
         ts.createSourceFile("args.ts", text, ts.ScriptTarget.Latest, true).statements.filter(ts.isInterfaceDeclaration),
       )
@@ -207,6 +210,25 @@ const CASES: Record<string, Case> = {
   "multitenancy.defaultServiceAccount": ["tenant", "a b", { multitenancy: {} }],
   "decryption.ageKey": [AGE_KEY, "age1public"],
   "decryption.secretName": ["sops", "SOPS", { decryption: {} }],
+  ...group(
+    "variables",
+    { variables: {} },
+    {
+      values: [{ CLUSTER: "prod" }, { "cluster-name": "prod" }],
+      secrets: [{ PASSWORD: "pw" }, { PASSWORD: "pw\n" }],
+      name: ["settings", "Settings"],
+      root: toggle(false),
+    },
+  ),
+  size: ["large", "huge"],
+  "storage.size": ["10Gi", "10"],
+  "storage.storageClass": ["fast", "Fast", { "storage.size": "1Gi" }],
+  "sharding.shards": [["blue"], ["Blue"]],
+  platform: ["openshift", "eks"],
+  commonLabels: [{ team: "platform" }, { "app.kubernetes.io/part-of": "mine" }],
+  commonAnnotations: [{ owner: "Platform team" }, { "kustomize.toolkit.fluxcd.io/prune": "enabled" }],
+  priorityClassName: ["gitops", "Git Ops"],
+  featureGates: [{ "helm-controller": { OOMWatch: true } }, { "image-controller": { OOMWatch: true } }],
   rootResources: [["../../apps"], ["../../../apps"]],
   ...group(
     "waitFor.0",
@@ -240,7 +262,8 @@ function effectOf(args: object, path: string): unknown {
   const config = configOf(args);
   if (PASSED_ON.test(path)) return config;
   const { managedFiles } = renderInstall(config, { ...release, version: config.version! });
-  return [defaultFiles(managedFiles), renderSecrets(config, undefined), config.source, config.timeoutSeconds];
+  const uncommitted = [...renderSecrets(config, undefined), ...renderVariables(config)];
+  return [defaultFiles(managedFiles), uncommitted, config.source, config.timeoutSeconds];
 }
 
 describe.each(Object.entries(CASES))("%s", (path, [good, bad, beside = {}]) => {

@@ -30,7 +30,7 @@ test("providers: github's is used, and the Kubernetes one is not", async () => {
   const log = jest.spyOn(console, "log").mockImplementation();
   const result = await run(() => {
     const providers = [new github.Provider("forge", { owner: "acme" }), new k8s.Provider("theirs")];
-    return new FluxBootstrap("flux", ARGS, { providers });
+    return new FluxBootstrap("flux", { ...ARGS, kubeconfig: "~/.kube/config" }, { providers });
   });
   for (const role of ["push", "sync"]) {
     expect(result.get(`RepositoryDeployKey flux-${role}-deploy-key-1`).request.getProvider()).toContain("::forge::");

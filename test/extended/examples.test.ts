@@ -1,4 +1,4 @@
-import { cp, mkdir, writeFile } from "node:fs/promises";
+import { cp, mkdir, readFile, writeFile } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import { parse, stringify } from "yaml";
 import {
@@ -75,10 +75,19 @@ test("new-cluster, with a kind that hands out the sandbox's cluster", async () =
   await writeFile(join(bin, "kind"), '#!/bin/sh\nif [ "$1" = get ]; then cat "$KUBECONFIG"; fi\n', { mode: 0o755 });
   const stack = await example("new-cluster", {
     config: { url: repository.sshUrl },
-    secrets: { privateKey: await registeredKey() },
+    secrets: { privateKey: await registeredKey(), statusToken: "throwaway" },
     env: { PATH: bin + delimiter + sandbox.env.PATH },
   });
+  const app = "clusters/prod/status-page.yaml";
+  await repository.commit({ [app]: await readFile(join(stack.dir, "status-page.yaml"), "utf8") });
   await up(stack);
+  const { data } = await sandbox.cluster.get<any>("/api/v1/namespaces/default/secrets/status-page");
+  expect([data.target, data.title, data.token].map(atob)).toEqual([
+    `${sandbox.cluster.server}/readyz`,
+    "Status of prod",
+    "throwaway",
+  ]);
+  await repository.commit({ [app]: null });
   expect(await stack.export()).not.toContain(sandbox.cluster.token);
 });
 

@@ -46,6 +46,8 @@ export const emptyCluster = (): any => ({
   controllers: [],
   kustomizations: [],
   omittedComponents: {},
+  omittedShards: {},
+  variableReaders: {},
   removable: [],
   denied: [],
 });

@@ -10,12 +10,13 @@ interface Case {
   args?: object;
   cluster?: (cluster: any) => unknown;
   observed?: object;
+  hasProvider?: boolean;
 }
 
-function refusalsOf({ args, cluster: change, observed }: Case, allow: string[] = []) {
+function refusalsOf({ args, cluster: change, observed, hasProvider }: Case, allow: string[] = []) {
   const cluster = installedCluster();
   change?.(cluster);
-  const result = planFor(desiredOf({ ...args, allow }), cluster, observed);
+  const result = planFor({ ...desiredOf({ ...args, allow }), hasProvider }, cluster, observed);
   return "refusals" in result ? result.refusals : [];
 }
 
@@ -44,6 +45,24 @@ const REFUSED: [string, string, Case][] = [
           data: { password: "other" },
         }),
     },
+  ],
+  ...["ConfigMap", "Secret"].map((kind): [string, string, Case] => [
+    "foreign-variables",
+    `somebody's ${kind} has the name of the variables`,
+    {
+      args: { variables: { name: "theirs" } },
+      cluster: ({ objects }) => (objects[`${kind}/flux-system/theirs`] = { kind, metadata: { name: "theirs" } }),
+    },
+  ]),
+  [
+    "provider-unused",
+    "a first install has a provider and no kubeconfig",
+    { hasProvider: true, cluster: ({ objects }) => (objects[ID.state] = undefined) },
+  ],
+  [
+    "component-removal",
+    "objects name an omitted shard",
+    { cluster: (c) => (c.omittedShards.blue = ["Kustomization/a/b"]) },
   ],
   [
     "other-namespace",
@@ -101,6 +120,12 @@ describe.each(REFUSED)("%s, when %s", (code, _, input) => {
 
 test.each<[string, Case]>([
   ["nothing has changed", {}],
+  ["an existing stack has a provider and no kubeconfig", { hasProvider: true }],
+  [
+    "a first install has a provider and a kubeconfig",
+    { hasProvider: true, args: { kubeconfig: "~/.kube/config" }, cluster: (c) => (c.objects[ID.state] = undefined) },
+  ],
+  ["no object names an omitted shard", { cluster: (c) => (c.omittedShards.blue = []) }],
   ["the path is spelled differently", { cluster: (c) => (c.objects[ID.root].spec.path = "clusters/prod/") }],
   ["the path is unknown", { args: { path: UNKNOWN } }],
   [

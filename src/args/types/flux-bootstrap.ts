@@ -10,6 +10,8 @@ import type {
   TolerationArgs,
 } from "./customization";
 import type { GitArgs, GitHubArgs, SyncArgs } from "./git";
+import type { Platform, ShardingArgs, Size, StorageArgs } from "./profiles";
+import type { VariablesArgs } from "./variables";
 
 /** The arguments of `FluxBootstrap`. */
 export interface FluxBootstrapArgs {
@@ -121,7 +123,7 @@ export interface FluxBootstrapArgs {
   readonly resources?: Record<string, ResourcesArgs>;
   /**
    * Service account annotations by controller name, or `*` for all, as workload identity needs them. None by default.
-   * Changing them updates the account; a running pod keeps the identity that it started with.
+   * Changing them restarts that controller.
    */
   readonly serviceAccountAnnotations?: Record<string, Record<string, pulumi.Input<string>>>;
   /** Proxy variables for every controller. None by default. Changing them restarts the controllers. */
@@ -130,6 +132,42 @@ export interface FluxBootstrapArgs {
   readonly multitenancy?: MultitenancyArgs;
   /** SOPS decryption for the root Kustomization. Off by default. Changing it updates the root in place. */
   readonly decryption?: DecryptionArgs;
+  /**
+   * Values of the stack for Flux to substitute, in a ConfigMap and a Secret that exist before the first sync. None by
+   * default. Changing a value makes no commit, is live when the update ends, and is refused if Flux would prune anything.
+   */
+  readonly variables?: VariablesArgs;
+  /**
+   * Concurrency, limits and caches: `small`, `medium` or `large`. `resources` wins over it. By default Flux's own.
+   * Changing it restarts source-, kustomize- and helm-controller.
+   */
+  readonly size?: Size;
+  /**
+   * Keeps source-controller's artifacts on a volume, which a destroy deletes. By default they are fetched again after each
+   * restart. Changing it replaces the claim and restarts source-controller.
+   */
+  readonly storage?: StorageArgs;
+  /**
+   * Deployments named `<controller>-<shard>`, as in Flux's sharding guide. None by default. Removing a shard needs
+   * `component-removal` in `allow` while objects name it.
+   */
+  readonly sharding?: ShardingArgs;
+  /** `openshift` adapts the controllers to OpenShift. Plain Kubernetes by default. Changing it restarts the controllers. */
+  readonly platform?: Platform;
+  /** Labels for Flux's objects and pods. None by default. Changing them restarts the controllers. */
+  readonly commonLabels?: Record<string, pulumi.Input<string>>;
+  /** Annotations for Flux's objects and pods. None by default. Changing them restarts the controllers. */
+  readonly commonAnnotations?: Record<string, pulumi.Input<string>>;
+  /**
+   * The PriorityClass of every controller. By default Flux's own choice, which for most is `system-cluster-critical`.
+   * Changing it restarts the controllers.
+   */
+  readonly priorityClassName?: pulumi.Input<string>;
+  /**
+   * Feature gates by controller name, such as `{ "helm-controller": { OOMWatch: true } }`. By default Flux's own.
+   * Changing them restarts that controller.
+   */
+  readonly featureGates?: Record<string, Record<string, boolean>>;
   /**
    * What the root Kustomization applies besides Flux, relative to `path`. It is written to `kustomization.yaml` there. By
    * default Flux applies every YAML file under `path`. Changing it is refused if Flux would prune anything.

@@ -32,7 +32,8 @@ export async function resolveInputs(input: unknown): Promise<ResolvedInputs> {
       return whollyUnknown ? UNKNOWN : visit(inner, secret || (await pulumi.isSecret(value)));
     }
     if (pulumi.isUnknown(value)) return UNKNOWN;
-    if (typeof value === "string" && secret) secrets.add(value);
+    const isScalar = typeof value === "string" || typeof value === "number" || typeof value === "boolean";
+    if (isScalar && secret) secrets.add(String(value));
     if (typeof value !== "object" || value === null) return value;
     if (pulumi.Resource.isInstance(value) || Buffer.isBuffer(value)) return Symbol("not plain data");
     if (Array.isArray(value)) return Promise.all(value.map((item) => visit(item, secret)));

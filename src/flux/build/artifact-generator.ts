@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { parentOf } from "../../git/tree";
 import { matchesGlob } from "../../lib/glob";
-import { normalizeSpecPath } from "../model/paths";
+import { normalizeSpecPath, relativePath } from "../model/paths";
 import { type FileEntry, type FileTree, type Leaf, leavesAt, treeOf, unreadableTree } from "./file-tree";
 import { isIgnoredByDefault } from "./source-ignore";
 
@@ -34,8 +34,8 @@ interface Selection {
 /** The paths by which an `exclude` pattern can name `path`, which is `match` or lies in that folder. */
 type Spellings = (path: string, match: string, base: string) => string[];
 
-const SINCE_FLUX_2_9: Spellings = (path, _, base) => (path === base ? [path] : [path, relative(base, path)]);
-const BEFORE_FLUX_2_9: Spellings = (path, match) => [path === match ? path : relative(match, path)];
+const SINCE_FLUX_2_9: Spellings = (path, _, base) => (path === base ? [path] : [path, relativePath(base, path)]);
+const BEFORE_FLUX_2_9: Spellings = (path, match) => [path === match ? path : relativePath(match, path)];
 
 /** Copies files as source-watcher does. Gives `undefined` when a source is missing or a pattern matches nothing. */
 export async function generateArtifact(
@@ -129,8 +129,4 @@ function matchOf(path: string, glob: readonly string[]): string | undefined {
   const escaped = glob.map((part) => part.replace(/\\?([{!])/g, "\\$1"));
   const matches = names.length === glob.length && names.every((name, index) => matchesGlob(name, escaped[index] ?? ""));
   return matches ? names.join("/") : undefined;
-}
-
-function relative(folder: string, path: string): string {
-  return posix.relative(`/${folder}`, `/${path}`);
 }

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { InvalidValue } from "../../lib/invalid-value";
 import type { Json, JsonObject } from "../../lib/json";
-import { normalizeSpecPath } from "../model/paths";
+import { normalizeSpecPath, relativePath } from "../model/paths";
 import type { Variables } from "../model/variables";
 import type { BuildInputs } from "./inputs";
 import { KUSTOMIZATION_NAMES, listIn, readKustomization } from "./kustomization";
@@ -56,7 +56,7 @@ export function filesToBuild(spec: BuildSpec, inputs: BuildInputs, files: BuildF
   }
 
   const path = pathIn(folder);
-  const resources = inputs.autoDiscovered?.map((file) => posix.relative(`/${folder}`, `/${file}`));
+  const resources = inputs.autoDiscovered?.map((file) => relativePath(folder, file));
   const isEmpty = resources?.length === 0 && inputs.unreadable.length === 0;
   const content = path ? read(path) : { resources, namespace: isEmpty ? PLACEHOLDER_NAMESPACE : undefined };
   const components = (spec.components ?? []).filter((target) => {

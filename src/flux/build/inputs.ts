@@ -4,7 +4,7 @@ import { cached } from "../../lib/batch";
 import { digest } from "../../lib/digest";
 import { Failure } from "../../lib/failure";
 import type { JsonObject } from "../../lib/json";
-import { isRemoteResource } from "../model/paths";
+import { isRemoteResource, relativePath } from "../model/paths";
 import { entryAt, type FileEntry, type FileTree } from "./file-tree";
 import {
   kustomizationEntry,
@@ -51,7 +51,7 @@ export async function findBuildInputs(
   if (top?.kind === "unreadable") return unreadableInput(folder, ".", top, true);
   const file = await kustomizationIn(tree, folder);
   const autoDiscovered = file ? undefined : await discover(tree, folder);
-  const resources = autoDiscovered?.map((path) => posix.relative(`/${folder}`, `/${path}`));
+  const resources = autoDiscovered?.map((path) => relativePath(folder, path));
   const content = file ? contentOf(tree, file) : { resources };
   // Flux may be told to ignore a missing component, so that is not for `missing` to report.
   const present = await Promise.all(components.map((target) => entryAt(tree, resolveReference(folder, target))));

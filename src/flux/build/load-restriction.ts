@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { parentOf } from "../../git/tree";
 import { canonicalJson } from "../../lib/json";
+import { relativePath } from "../model/paths";
 import { KUSTOMIZATION_NAMES, readKustomization } from "./kustomization";
 import { mapReferences, resolveReference } from "./references";
 
@@ -20,7 +21,7 @@ export function withoutLoadRestriction(files: BuildFiles): BuildFiles {
     const rewritten = mapReferences(content, ({ target }) => {
       const file = resolveReference(folder, target);
       const contents = Object.hasOwn(files, file) ? files[file] : undefined;
-      if (contents === undefined || !posix.relative(`/${folder}`, `/${file}`).startsWith("../")) return target;
+      if (contents === undefined || !relativePath(folder, file).startsWith("../")) return target;
       const copy = posix.join(OUTSIDE, file);
       result[posix.join(folder, copy)] = contents;
       return copy;

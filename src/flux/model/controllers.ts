@@ -1,6 +1,7 @@
 import { type Deployment, KINDS, label } from "../../kube/live";
 import type { Manifest } from "../../kube/object";
 import { rolloutState } from "../../kube/rollout";
+import { objectsAt } from "../../lib/json";
 import { COMPONENT } from "./metadata";
 
 /** One of Flux's controllers, as the built objects define it. */
@@ -11,6 +12,13 @@ export interface Controller {
   /** The Service through which other controllers call this one, if there is one. */
   readonly service?: string;
 }
+
+/** The controllers whose work grows with the number of objects, and that can be sharded. */
+export const RECONCILING_CONTROLLERS: readonly string[] = [
+  "source-controller",
+  "kustomize-controller",
+  "helm-controller",
+];
 
 /** These controllers serve artifacts from their own disk, so only the elected leader ever becomes ready. */
 const ONLY_LEADER_IS_READY = ["source-controller", "source-watcher"];
@@ -31,6 +39,17 @@ export function isShardOf(controllers: readonly Manifest[], { kind, metadata }: 
         controller.metadata.name === metadata.labels?.[COMPONENT],
     )
   );
+}
+
+/** The name of each controller's service account, by the name of its Deployment. */
+export function serviceAccountsIn(objects: readonly Manifest[]): Record<string, string> {
+  const accounts = objects
+    .filter(({ kind }) => kind === KINDS.deployment.kind)
+    .map((deployment) => {
+      const account = objectsAt(deployment, "spec", "template", "spec")[0]?.serviceAccountName;
+      return [deployment.metadata.name, typeof account === "string" ? account : "default"] as const;
+    });
+  return Object.fromEntries(accounts);
 }
 
 export function controllersIn(objects: readonly Manifest[]): Controller[] {

@@ -27,9 +27,7 @@ export interface InventoryEntry {
 export function inventoryEntries(
   object: { status?: { inventory?: { entries?: readonly InventoryEntry[] } } } | undefined,
 ): ObjectRef[] {
-  const inventory = object?.status?.inventory;
-  // An ArtifactGenerator's inventory is an array of artifacts, whose `entries` is a method.
-  return Array.isArray(inventory) ? [] : (inventory?.entries ?? []).map(refOfEntry);
+  return (object?.status?.inventory?.entries ?? []).map(refOfEntry);
 }
 
 function refOfEntry({ id, v }: InventoryEntry): ObjectRef {

@@ -18,11 +18,17 @@ export const SYNC_KINDS: readonly string[] = [FLUX_KINDS.gitRepository.kind, FLU
 /** Deleting an object of these kinds deletes other objects too. So Flux may not prune ours, and only a destroy does. */
 export const NEVER_PRUNED: readonly string[] = [KINDS.crd.kind, KINDS.namespace.kind, ...SYNC_KINDS];
 
-/** The other kinds in a Flux release. We remove objects of these kinds ourselves when they leave the program. */
+/** The other kinds in a Flux release or a profile. We remove objects of these kinds ourselves when they leave the program. */
 export const COMPONENT_KINDS: readonly ObjectKind[] = [
   ...[KINDS.deployment, KINDS.clusterRoleBinding, KINDS.clusterRole, KINDS.serviceAccount],
-  ...[KINDS.service, KINDS.networkPolicy, KINDS.quota],
+  ...[KINDS.service, KINDS.networkPolicy, KINDS.quota, KINDS.claim],
 ];
+
+/** The kinds that we make from the arguments and never commit. An annotation marks those that we may delete. */
+export const UNCOMMITTED_KINDS: readonly ObjectKind[] = [KINDS.secret, KINDS.configMap];
+
+export const isUncommitted = ({ kind }: { kind: string }): boolean =>
+  UNCOMMITTED_KINDS.some((entry) => entry.kind === kind);
 
 /** A GitRepository, a Kustomization or a HelmRelease. */
 export type FluxObject = LiveObject<

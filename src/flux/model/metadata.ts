@@ -8,7 +8,7 @@ import { isObject, type Json } from "../../lib/json";
 export const REPLACE_TOKEN = "flux-bootstrap/stamp";
 /** `<count>-<digest>` of what we last applied. The count rises whenever the object has to be applied again. */
 export const APPLIED = "flux-bootstrap/applied";
-/** "true" on a namespace or Secret that we created. We delete no other namespace or Secret. */
+/** "true" on a namespace, Secret or ConfigMap that we created. We delete no others. */
 export const CREATED = "flux-bootstrap/created";
 /** Marks an object whose reconciliation we have disabled until Flux has fetched our commit. */
 export const PAUSED = "flux-bootstrap/held";
@@ -25,6 +25,8 @@ export const FLUX_FIELD_MANAGER = "kustomize-controller";
 export const PRUNE = "kustomize.toolkit.fluxcd.io/prune";
 export const RECONCILE = "kustomize.toolkit.fluxcd.io/reconcile";
 export const SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute";
+export const SHARD_KEY = "sharding.fluxcd.io/key";
+export const SHARD_ROLE = "sharding.fluxcd.io/role";
 export const COMPONENT = "app.kubernetes.io/component";
 export const INSTANCE = "app.kubernetes.io/instance";
 export const VERSION = "app.kubernetes.io/version";

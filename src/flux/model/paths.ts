@@ -12,3 +12,8 @@ export function normalizeSpecPath(path = ""): string {
 export function samePath(a: string | undefined, b: string | undefined): boolean {
   return normalizeSpecPath(a) === normalizeSpecPath(b);
 }
+
+/** `path` as seen from `folder`. Both are given from the root of the source. */
+export function relativePath(folder: string, path: string): string {
+  return posix.relative(`/${folder}`, `/${path}`);
+}

@@ -1,5 +1,5 @@
-import type { Manifest } from "../../kube/object";
-import { isObject, stringsIn } from "../../lib/json";
+import type { Manifest, ObjectRef } from "../../kube/object";
+import { isObject, type Json, type JsonObject, objectsAt, stringsIn } from "../../lib/json";
 import { hasUnknown } from "../../lib/unknown";
 
 export type Variables = Readonly<Partial<Record<string, string>>>;
@@ -11,6 +11,25 @@ interface ConfigMapOrSecret {
   readonly kind: string;
   readonly data?: unknown;
   readonly stringData?: unknown;
+}
+
+export function variableSources(postBuild: JsonObject, namespace?: string): (ObjectRef & { optional: boolean })[] {
+  return objectsAt(postBuild, "substituteFrom").flatMap(({ kind, name, optional }) =>
+    (kind === "ConfigMap" || kind === "Secret") && typeof name === "string"
+      ? [{ apiVersion: "v1", kind, name, namespace, optional: optional === true }]
+      : [],
+  );
+}
+
+/** The ConfigMaps and Secrets from which a Kustomization takes variables. */
+export function variableSourcesOf({
+  metadata,
+  spec,
+}: {
+  metadata: { namespace?: string };
+  spec?: unknown;
+}): ObjectRef[] {
+  return objectsAt(spec as Json, "postBuild").flatMap((postBuild) => variableSources(postBuild, metadata.namespace));
 }
 
 export function variablesIn(object: ConfigMapOrSecret): VariablesObject {

@@ -3,15 +3,17 @@ import { annotation, KINDS, type LiveObject, type ObjectKind } from "../../kube/
 import { idOf, type ObjectRef, refOf } from "../../kube/object";
 import type { InstallRef } from "../model/install-ref";
 import { type Inventory, leftoversIn } from "../model/inventory";
-import { COMPONENT_KINDS, NEVER_PRUNED } from "../model/kinds";
+import { COMPONENT_KINDS, isUncommitted, NEVER_PRUNED, UNCOMMITTED_KINDS } from "../model/kinds";
 import { appliedByUs, CREATED, INSTANCE, provablyAppliedByUs, REPLACE_TOKEN } from "../model/metadata";
 import { formerCredentialKeys } from "../model/secret-keys";
 import { secretsNamedIn } from "../model/secret-references";
+import { variableSourcesOf } from "../model/variables";
+import { listReaders } from "./variable-readers";
 
-/** The objects of one kind that are labelled as part of the install. Secrets have no label, but are marked as created. */
+/** The objects of one kind that are labelled as part of the install. Uncommitted ones are marked as created instead. */
 async function listCandidates(cluster: KubeClient, namespace: string, kind: ObjectKind): Promise<LiveObject[]> {
   const selection = { namespace, metadataOnly: true };
-  if (kind.kind !== "Secret") return cluster.list(kind, { ...selection, labelSelector: `${INSTANCE}=${namespace}` });
+  if (!isUncommitted(kind)) return cluster.list(kind, { ...selection, labelSelector: `${INSTANCE}=${namespace}` });
   return (await cluster.list(kind, selection)).filter((live) => annotation(live, CREATED) === "true");
 }
 
@@ -24,7 +26,7 @@ export async function listRemovable(cluster: KubeClient, namespace: string, kind
 /** The objects that a destroy deletes, in the inventory or not. Kinds in `NEVER_PRUNED` are left out. */
 export async function objectsToDeleteOnDestroy(cluster: KubeClient, inventory: Inventory): Promise<LiveObject[]> {
   const { namespace, refs, userProvidedSecrets } = inventory;
-  const allKinds = [...COMPONENT_KINDS, KINDS.secret, ...refs];
+  const allKinds = [...COMPONENT_KINDS, ...UNCOMMITTED_KINDS, ...refs];
   const kinds = new Map(allKinds.map(({ apiVersion, kind }) => [kind, { apiVersion, kind }]));
   const lists = [...kinds.values()]
     .filter(({ kind }) => !NEVER_PRUNED.includes(kind))
@@ -37,25 +39,27 @@ export async function objectsToDeleteOnDestroy(cluster: KubeClient, inventory: I
   });
 }
 
-/** Deletes our objects that have left the inventory, apart from Secrets. Returns their ids. */
+/** Deletes our objects that have left the inventory, apart from Secrets and ConfigMaps. Returns their ids. */
 export async function deleteLeftovers(cluster: KubeClient, inventory: Inventory): Promise<string[]> {
   const lists = await Promise.all(COMPONENT_KINDS.map((kind) => listRemovable(cluster, inventory.namespace, kind)));
   return deleteAll(cluster, leftoversIn(lists.flat(), inventory));
 }
 
-/** Deletes our Secrets that have left the inventory and that the install no longer refers to. Returns their ids. */
+/** Deletes our Secrets and ConfigMaps that have left the inventory and that nothing reads. Returns their ids. */
 export async function deleteLeftoverSecrets(
   cluster: KubeClient,
   { namespace, source, root }: InstallRef,
   inventory: Inventory,
 ): Promise<string[]> {
-  const leftovers = leftoversIn(await listRemovable(cluster, namespace, KINDS.secret), inventory);
+  const lists = await Promise.all(UNCOMMITTED_KINDS.map((kind) => listRemovable(cluster, namespace, kind)));
+  const leftovers = leftoversIn(lists.flat(), inventory);
   if (leftovers.length === 0) return [];
   // `--target` and `--exclude` can run this step without updating the objects that use a Secret.
   const deployments = inventory.refs.filter(({ kind }) => kind === "Deployment");
   const users = await Promise.all([source, root, ...deployments].map((ref) => cluster.get(ref)));
   const inUse = secretsNamedIn(users.map((live) => live?.spec));
-  const unused = leftovers.filter(({ name }) => !inUse.includes(name));
+  const read = (await listReaders(cluster, namespace, leftovers)).flatMap(variableSourcesOf).map(idOf);
+  const unused = leftovers.filter((ref) => !inUse.includes(ref.name) && !read.includes(idOf(ref)));
   return deleteAll(cluster, unused);
 }
 

@@ -1,12 +1,14 @@
 import { type KubeClient, withFallback } from "../../kube/client";
-import { type Crd, type Deployment, kindDefinedBy, KINDS, label, type LiveObject } from "../../kube/live";
+import { annotation, type Crd, type Deployment, kindDefinedBy, KINDS, label, type LiveObject } from "../../kube/live";
 import { idOf, type ObjectRef } from "../../kube/object";
 import { deniedRights } from "../../kube/rights";
 import { sha256 } from "../../lib/digest";
 import type { InstallRef } from "../model/install-ref";
-import { COMPONENT_KINDS, FLUX_KINDS } from "../model/kinds";
-import { COMPONENT, PART_OF_FLUX } from "../model/metadata";
+import { COMPONENT_KINDS, FLUX_KINDS, isUncommitted, UNCOMMITTED_KINDS } from "../model/kinds";
+import { COMPONENT, PART_OF_FLUX, SHARD_KEY, SHARD_ROLE } from "../model/metadata";
+import { variableSourcesOf } from "../model/variables";
 import { listRemovable } from "./leftovers";
+import { listReaders } from "./variable-readers";
 
 export interface ClusterStateRequest {
   readonly install: InstallRef;
@@ -31,6 +33,10 @@ export interface ClusterState {
   readonly kustomizations: readonly LiveObject[];
   /** For each running controller that the arguments leave out, some of the objects that it serves. */
   readonly omittedComponents: Record<string, readonly string[]>;
+  /** For each of our shards that the arguments leave out, some of the objects that name the shard. */
+  readonly omittedShards: Record<string, readonly string[]>;
+  /** For each ConfigMap and Secret of former `variables`, the Kustomizations that still read it. All by `idOf`. */
+  readonly variableReaders: Partial<Record<string, readonly string[]>>;
   /** The objects that we have applied, and that we remove if the program no longer holds them. */
   readonly removable: readonly ObjectRef[];
   /** The rights that an update needs and that the user lacks. */
@@ -45,16 +51,28 @@ export async function readCluster(cluster: KubeClient, request: ClusterStateRequ
     Promise.all(request.refs.map((ref) => withFallback(cluster.get(ref), idOf(ref), ["missing-rights"]))),
     ifAllowed(cluster.list<Deployment>(KINDS.deployment, { labelSelector: PART_OF_FLUX, metadataOnly: true })),
     ifAllowed(cluster.list(FLUX_KINDS.kustomization, { namespace, metadataOnly: true })),
-    Promise.all([...COMPONENT_KINDS, KINDS.secret].map((kind) => ifAllowed(listRemovable(cluster, namespace, kind)))),
+    Promise.all(
+      [...COMPONENT_KINDS, ...UNCOMMITTED_KINDS].map((kind) => ifAllowed(listRemovable(cluster, namespace, kind))),
+    ),
     request.checkRights ? deniedRights(cluster, request.refs, namespace) : [],
   ]);
 
   const omittedComponents: Record<string, string[]> = {};
   for (const { metadata } of controllers.filter((live) => label(live, COMPONENT) === live.metadata.name)) {
     if (metadata.namespace === namespace && !request.components.includes(metadata.name)) {
-      omittedComponents[metadata.name] = await ifAllowed(objectsServedBy(cluster, metadata.name));
+      omittedComponents[metadata.name] = await ifAllowed(objectsServedBy(cluster, `${COMPONENT}=${metadata.name}`));
     }
   }
+  const wanted = new Set(request.refs.map(idOf));
+  const leftovers = removable.flat().filter((ref) => !wanted.has(idOf(ref)));
+  const omittedShards: Record<string, string[]> = {};
+  for (const shard of shardsAmong(controllers, leftovers)) {
+    omittedShards[shard] = await ifAllowed(objectsServedBy(cluster, COMPONENT, `${SHARD_KEY}=${shard}`));
+  }
+  const formerVariables = leftovers.filter(isUncommitted);
+  const readers = await ifAllowed(listReaders(cluster, namespace, formerVariables));
+  const readersOf = (id: string): string[] =>
+    readers.filter((live) => variableSourcesOf(live).map(idOf).includes(id)).map(idOf);
   const objects = found.filter((live) => typeof live === "object").map(withoutSecretValues);
   return {
     server: cluster.connection.server,
@@ -65,6 +83,8 @@ export async function readCluster(cluster: KubeClient, request: ClusterStateRequ
     controllers,
     kustomizations,
     omittedComponents,
+    omittedShards,
+    variableReaders: Object.fromEntries(formerVariables.map(idOf).map((id) => [id, readersOf(id)])),
     removable: removable.flat(),
     denied,
   };
@@ -78,10 +98,18 @@ function withoutSecretValues(live: LiveObject): LiveObject {
   return { ...live, metadata: { ...live.metadata, annotations }, data: Object.fromEntries(data) };
 }
 
-async function objectsServedBy(cluster: KubeClient, component: string): Promise<string[]> {
-  const crds = await cluster.list<Crd>(KINDS.crd, { labelSelector: `${PART_OF_FLUX},${COMPONENT}=${component}` });
+function shardsAmong(controllers: readonly Deployment[], refs: readonly ObjectRef[]): Set<string> {
+  const shards = controllers.filter(
+    (live) => annotation(live, SHARD_ROLE) !== undefined && refs.some((ref) => idOf(ref) === idOf(live)),
+  );
+  return new Set(shards.map((live) => live.metadata.name.replace(`${label(live, COMPONENT) ?? ""}-`, "")));
+}
+
+/** Up to ten objects of each of Flux's CRDs that `crdSelector` selects. */
+async function objectsServedBy(cluster: KubeClient, crdSelector: string, labelSelector?: string): Promise<string[]> {
+  const crds = await cluster.list<Crd>(KINDS.crd, { labelSelector: `${PART_OF_FLUX},${crdSelector}` });
   const lists = await Promise.all(
-    crds.map((crd) => cluster.list(kindDefinedBy(crd), { metadataOnly: true, limit: 10 })),
+    crds.map((crd) => cluster.list(kindDefinedBy(crd), { labelSelector, metadataOnly: true, limit: 10 })),
   );
   return lists.flat().map(idOf);
 }

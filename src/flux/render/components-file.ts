@@ -23,6 +23,10 @@ export function withoutComponents(file: TextFile): string {
   return joinDocuments(documentsIn(file).filter(({ object }) => !object || !isGenerated(object)));
 }
 
+export function holdsComponents({ text }: TextFile): boolean {
+  return objectsIn(text).some(isGenerated);
+}
+
 /** Every release puts these labels on all its objects, so they also identify an object that a later release drops. */
 function isGenerated({ metadata: { labels = {} } }: Manifest): boolean {
   return VERSION in labels && Object.entries(labels).some(([name, value]) => `${name}=${value}` === PART_OF_FLUX);

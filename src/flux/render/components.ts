@@ -79,7 +79,10 @@ function copy(object: Manifest, edit?: (text: string) => string): Manifest {
   return JSON.parse(JSON.stringify(object), reviver) as Manifest;
 }
 
-function addLabels(owner: JsonObject, { namespace, version }: InstallOptions): void {
+export function addLabels(
+  owner: JsonObject,
+  { namespace, version }: Pick<InstallOptions, "namespace" | "version">,
+): void {
   const [metadata = {}] = objectsAt(owner, "metadata");
   metadata.labels = {
     ...objectsAt(metadata, "labels")[0],

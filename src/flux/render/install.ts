@@ -4,6 +4,8 @@ import type { Release } from "../release/release";
 import { renderComponents } from "./components";
 import type { ManagedFiles } from "./managed-files";
 import { allPatches } from "./patches";
+import { withoutCrdSubstitution } from "./post-build";
+import { renderProfiles } from "./profiles";
 import { renderSync } from "./sync";
 
 export interface RenderedInstall {
@@ -18,10 +20,13 @@ export function renderInstall(config: Config, release: Release & { version: stri
   const { version } = release;
   const components = renderComponents(release, { ...config, version });
   const sync = renderSync(config);
-  const patches = allPatches(config);
+  const profiles = renderProfiles(config, version, components.objects);
+  const optOuts = config.variables?.root ? withoutCrdSubstitution(components.objects).patches : [];
+  const patches = [...optOuts, ...allPatches(config)];
+  const texts = { components: components.text, sync: sync.text, profiles: profiles.text };
   return {
     version,
-    managedFiles: { path, namespace, components: components.text, sync: sync.text, patches, rootResources },
-    objects: [...components.objects, ...sync.objects],
+    managedFiles: { path, namespace, ...texts, patches, rootResources },
+    objects: [...components.objects, ...profiles.objects, ...sync.objects],
   };
 }

@@ -52,6 +52,15 @@ export function withEntries(file: KustomizationFile, key: string, entries: reado
   return verified({ path: file.path, text: insert(file, key, toLines(entries)) }, key, count);
 }
 
+/** Removes a file that `withEntries` has added to `resources`. */
+export function withoutResource(file: KustomizationFile, name: string): string {
+  const entries = listIn(readKustomization(file), "resources");
+  const others = entries.filter((entry) => comparable(entry) !== comparable(name));
+  if (others.length === entries.length) return file.text;
+  const line = new RegExp(String.raw`^ *- +["']?(\./)?${name.replaceAll(".", "\\.")}["']? *(#.*)?(\r?\n|$)`, "gm");
+  return verified({ path: file.path, text: file.text.replace(line, "") }, "resources", others.length);
+}
+
 /** Puts `lines` at the start of the list under `key`. It edits the text, so that every other byte stays as it is. */
 function insert(file: KustomizationFile, key: string, lines: readonly string[]): string {
   const text = /(^|\n)$/.test(file.text) ? file.text : file.text + layOut(file, [""]);
@@ -110,7 +119,7 @@ function comparable(entry: Json): string {
 }
 
 function verified(file: KustomizationFile, key: string, count: number): string {
-  const refuse = (): Failure => badKustomization(file, `is laid out so that no entry can be added to "${key}"`);
+  const refuse = (): Failure => badKustomization(file, `is laid out so that "${key}" cannot be edited`);
   const content = parseYaml(file.text, refuse)[0]?.value;
   if (isObject(content) && listIn(content, key).length === count) return file.text;
   throw refuse();

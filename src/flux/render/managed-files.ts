@@ -1,10 +1,13 @@
 import { posix } from "node:path";
 import { EMPTY_KUSTOMIZATION, withEntries, withManagedEntries } from "./kustomization";
-import type { Patch } from "./patches";
+import type { Patch } from "./patch";
 
 export const COMPONENTS_FILE = "gotk-components.yaml";
 
 export const SYNC_FILE = "gotk-sync.yaml";
+
+/** Exists only while a profile adds objects. */
+export const PROFILES_FILE = "gotk-profiles.yaml";
 
 /** What we keep in the repository. People edit the two kustomizations too, so only our entries in those are given. */
 export interface ManagedFiles {
@@ -16,6 +19,8 @@ export interface ManagedFiles {
   readonly components: string;
   /** The text of gotk-sync.yaml. */
   readonly sync: string;
+  /** The text of gotk-profiles.yaml. */
+  readonly profiles?: string;
   readonly patches: readonly Patch[];
   readonly rootResources?: readonly string[];
   /** Patches that the arguments do not ask for, but that Flux needs in order to build the folder as it is in Git. */
@@ -34,12 +39,15 @@ export function rootEntries({ namespace, rootResources }: ManagedFiles): string[
 export function defaultFiles(managedFiles: ManagedFiles): Record<string, string> {
   const folder = fluxFolder(managedFiles);
   const path = `${folder}/kustomization.yaml`;
-  const listed = withEntries({ path, text: EMPTY_KUSTOMIZATION }, "resources", [COMPONENTS_FILE, SYNC_FILE]);
+  const { profiles } = managedFiles;
+  const resources = [COMPONENTS_FILE, SYNC_FILE, ...(profiles ? [PROFILES_FILE] : [])];
+  const listed = withEntries({ path, text: EMPTY_KUSTOMIZATION }, "resources", resources);
   const files = {
     [`${folder}/${COMPONENTS_FILE}`]: managedFiles.components,
     [`${folder}/${SYNC_FILE}`]: managedFiles.sync,
     [path]: withManagedEntries({ path, text: listed }, "patches", managedFiles.patches),
   };
+  if (profiles) files[`${folder}/${PROFILES_FILE}`] = profiles;
   if (managedFiles.rootResources) {
     const root = { path: posix.join(managedFiles.path, "kustomization.yaml"), text: EMPTY_KUSTOMIZATION };
     files[root.path] = withManagedEntries(root, "resources", rootEntries(managedFiles));

@@ -6,7 +6,7 @@ import { emitYaml } from "../../lib/yaml/emit";
 import { KUSTOMIZATION_NAMES, listIn, readKustomization } from "../build/kustomization";
 import { isRemoteResource } from "../model/paths";
 import { COMPONENTS_FILE, fluxFolder, type ManagedFiles, SYNC_FILE } from "./managed-files";
-import { type Patch, withTarget } from "./patches";
+import { type Patch, withTarget } from "./patch";
 import { prerequisitesOf } from "./prerequisites";
 import { isRequired } from "./required";
 

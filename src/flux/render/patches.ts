@@ -1,62 +1,35 @@
 import type { Config } from "../../args/config";
-import { KINDS, type ObjectKind } from "../../kube/live";
-import { isManifest, type ObjectRef } from "../../kube/object";
-import type { Json, JsonObject } from "../../lib/json";
+import { KINDS } from "../../kube/live";
+import type { ObjectRef } from "../../kube/object";
+import type { JsonObject } from "../../lib/json";
 import { orUnknown } from "../../lib/unknown";
-import { emitYaml } from "../../lib/yaml/emit";
-import { readYaml } from "../../lib/yaml/parse";
-import { PART_OF_FLUX } from "../model/metadata";
+import {
+  containerPatch,
+  flagsPatch,
+  installed,
+  mergePatch,
+  type Patch,
+  podPatch,
+  withShards,
+  withTarget,
+} from "./patch";
+import { profilePatches } from "./profiles";
+import { renderVariables } from "./variables";
 
-export type PatchTarget = Partial<Record<string, string>>;
-
-/** An entry of a kustomization's `patches`. */
-export type Patch = JsonObject & { patch: string; target?: PatchTarget };
-
-/** Options that the flux CLI lacks become patches, so that both gotk files stay identical to the CLI's. */
+/** Options that the flux CLI lacks become patches, so that both gotk files stay identical to the CLI's. Later patches win. */
 export function allPatches(config: Config): Patch[] {
-  return [...controllerPatches(config), ...lockdownPatches(config), ...syncPatches(config), ...userPatches(config)];
+  return [profilePatches, controllerPatches, lockdownPatches, syncPatches, userPatches].flatMap((patches) =>
+    patches(config),
+  );
 }
 
 export function userPatches({ patches = [] }: Config): Patch[] {
   return patches.map(({ patch, target }) => withTarget({ patch: orUnknown(patch), target }));
 }
 
-/** Without a target, kustomize wants the patch to spell out the namespace and fails when nothing matches. */
-export function withTarget({ patch, target }: Patch): Patch {
-  const body = target ? undefined : readYaml(patch);
-  return { patch, target: isManifest(body) ? { kind: body.kind, name: body.metadata.name } : target };
-}
-
-/** Adds annotations to one of Flux's objects. */
-export function annotationsPatch(ref: ObjectRef, annotations: JsonObject): Patch {
-  return mergePatch(ref, ref.name, {}, { annotations });
-}
-
-/** The name `*` selects all of Flux's own objects of the kind, but no other objects in the same kustomization. */
-function targetFor(kind: string, name: string): PatchTarget {
-  return name === "*" ? { kind, labelSelector: PART_OF_FLUX } : { kind, name };
-}
-
-function toPatch(body: Json, target: PatchTarget): Patch {
-  return { patch: emitYaml(body).trimEnd(), target };
-}
-
-function mergePatch(
-  { apiVersion, kind }: ObjectKind,
-  name: string,
-  body: JsonObject,
-  metadata: JsonObject = {},
-): Patch {
-  const object = { apiVersion, kind, metadata: { name: name === "*" ? "all" : name, ...metadata }, ...body };
-  return toPatch(object, targetFor(kind, name));
-}
-
 function controllerPatches(config: Config): Patch[] {
   const { tolerations, nodeSelector, resources = {}, serviceAccountAnnotations = {}, proxy } = config;
-  const podPatch = (name: string, spec: JsonObject): Patch =>
-    mergePatch(KINDS.deployment, name, { spec: { template: { spec } } });
-  const containerPatch = (name: string, spec: JsonObject): Patch =>
-    podPatch(name, { containers: [{ name: "manager", ...spec }] });
+  const { priorityClassName, featureGates = {} } = config;
   const patches: Patch[] = [];
   if (tolerations?.length) {
     // A patch replaces this list whole, so it repeats what tolerationKeys put there.
@@ -64,7 +37,14 @@ function controllerPatches(config: Config): Patch[] {
     patches.push(podPatch("*", { tolerations: [...fromKeys, ...tolerations] }));
   }
   if (nodeSelector) patches.push(podPatch("*", { nodeSelector }));
-  for (const [name, value] of Object.entries(resources)) patches.push(containerPatch(name, { resources: value }));
+  for (const [name, value] of Object.entries(resources)) {
+    patches.push(containerPatch(withShards(config, name), { resources: value }));
+  }
+  if (priorityClassName) patches.push(podPatch("*", { priorityClassName }));
+  for (const [name, gates] of Object.entries(featureGates)) {
+    const settings = Object.entries(gates).map(([gate, enabled]) => `${gate}=${String(enabled)}`);
+    if (settings.length > 0) patches.push(flagsPatch(withShards(config, name), [`--feature-gates=${settings.join()}`]));
+  }
   for (const [name, annotations] of Object.entries(serviceAccountAnnotations)) {
     patches.push(mergePatch(KINDS.serviceAccount, name, {}, { annotations }));
   }
@@ -80,7 +60,8 @@ function controllerPatches(config: Config): Patch[] {
 }
 
 /** Flux's multi-tenancy lockdown: no cross-namespace references, and tenants do not get the controllers' RBAC. */
-function lockdownPatches({ multitenancy, components }: Config): Patch[] {
+function lockdownPatches(config: Config): Patch[] {
+  const { multitenancy, components } = config;
   if (!multitenancy) return [];
   const applyingControllers = ["kustomize-controller", "helm-controller"];
   const flags: [flag: string, controllers: string[]][] = [
@@ -88,12 +69,7 @@ function lockdownPatches({ multitenancy, components }: Config): Patch[] {
     ["--no-remote-bases=true", ["kustomize-controller"]],
     [`--default-service-account=${multitenancy.defaultServiceAccount ?? "default"}`, applyingControllers],
   ];
-  return flags.map(([value, controllers]) =>
-    toPatch(
-      [{ op: "add", path: "/spec/template/spec/containers/0/args/-", value }],
-      targetFor("Deployment", `(${controllers.filter((name) => components.includes(name)).join("|")})`),
-    ),
-  );
+  return flags.map(([flag, controllers]) => flagsPatch(withShards(config, installed(config, controllers)), [flag]));
 }
 
 function syncPatches(config: Config): Patch[] {
@@ -103,7 +79,9 @@ function syncPatches(config: Config): Patch[] {
     ignore: sync.ignore?.length ? `${sync.ignore.join("\n")}\n` : undefined,
     proxySecretRef: reference(config.secretNames.proxy),
   };
+  const substituteFrom = renderVariables(config).map(({ kind, metadata }) => ({ kind, name: metadata.name }));
   const root = {
+    postBuild: config.variables?.root ? { substituteFrom } : undefined,
     interval: sync.rootInterval,
     retryInterval: sync.retryInterval,
     decryption: decryption && { provider: "sops", secretRef: reference(config.secretNames.decryption) },

@@ -1,13 +1,13 @@
 import { KINDS } from "../../kube/live";
-import { idOf, type Manifest, type ObjectRef } from "../../kube/object";
+import { idOf, type Manifest } from "../../kube/object";
 import { Failure } from "../../lib/failure";
 import { InvalidValue } from "../../lib/invalid-value";
-import { type JsonObject, objectsAt, stringsIn } from "../../lib/json";
+import { type JsonObject, stringsIn } from "../../lib/json";
 import { orUnknown } from "../../lib/unknown";
 import { substitute, usesVariables } from "../build/substitute";
 import { SUBSTITUTE } from "../model/metadata";
-import { stringifiedEntries, type VariablesObject } from "../model/variables";
-import { annotationsPatch, type Patch } from "./patches";
+import { stringifiedEntries, variableSources, type VariablesObject } from "../model/variables";
+import { annotationsPatch, type Patch } from "./patch";
 
 /** The root's `postBuild` variables. */
 export interface RootVariables {
@@ -15,14 +15,6 @@ export interface RootVariables {
   readonly secretNames: ReadonlySet<string>;
   /** False when an object that `substituteFrom` requires does not exist yet, or could not be read. */
   readonly complete: boolean;
-}
-
-export function variableSources(postBuild: JsonObject, namespace: string): (ObjectRef & { optional: boolean })[] {
-  return objectsAt(postBuild, "substituteFrom").flatMap(({ kind, name, optional }) =>
-    (kind === "ConfigMap" || kind === "Secret") && typeof name === "string"
-      ? [{ apiVersion: "v1", kind, name, namespace, optional: optional === true }]
-      : [],
-  );
 }
 
 /** `found` has an entry for each source, by `idOf`. Later sources win over earlier ones, and `substitute` wins over all. */
@@ -73,7 +65,8 @@ export function withVariables(
     throw new Failure({
       code: "patch-failed",
       cause: `the root Kustomization has postBuild, and ${idOf(object)} ${error.message}`,
-      remedy: "Set the variable in postBuild, give it a default as in ${name:=value}, or write $${ for a literal ${.",
+      remedy:
+        "Set the variable in variables or postBuild, give it a default as in ${name:=value}, or write $${ for a literal ${.",
     });
   }
 }

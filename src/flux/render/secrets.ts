@@ -5,6 +5,7 @@ import { KINDS } from "../../kube/live";
 import type { Manifest } from "../../kube/object";
 import { splitProxy } from "../../lib/http/proxy";
 import { hasUnknown, whenKnown } from "../../lib/unknown";
+import { commonMetadataOf } from "./profiles/common-metadata";
 
 /** The keys of a Secret with their values as text. A key without a value is left out. */
 export type SecretData = Record<string, string | undefined>;
@@ -13,7 +14,9 @@ export type SecretData = Record<string, string | undefined>;
 export function renderSecrets(config: Config, source: SecretData | undefined): Manifest[] {
   const { namespace, secretNames, registryCredentials, decryption, sync } = config;
   const secret = (name: string | undefined, data: SecretData | undefined, type = "Opaque"): Manifest[] =>
-    name && data ? [{ ...KINDS.secret, metadata: { name, namespace }, type, data: encode(data) }] : [];
+    name && data
+      ? [{ ...KINDS.secret, metadata: { ...commonMetadataOf(config), name, namespace }, type, data: encode(data) }]
+      : [];
   const pullData = registryCredentials && pullSecretData(config.registry, registryCredentials);
   return [
     ...secret(secretNames.source, source),
@@ -58,7 +61,7 @@ function pullSecretData(registry: string, { username, password }: { username: st
   };
 }
 
-function encode(entries: SecretData): SecretData {
+export function encode(entries: SecretData): SecretData {
   return Object.fromEntries(
     Object.entries(entries).flatMap(([key, value]) => (value === undefined ? [] : [[key, base64(value)]])),
   );

@@ -6,12 +6,13 @@ import type { ClusterState } from "../../flux/operations/read-cluster";
 import type { SourceState } from "../../flux/sources/source";
 import { idOf, type Manifest, type ObjectRef } from "../../kube/object";
 import { isObject } from "../../lib/json";
+import { changedVariables } from "../variables";
 import type { OwnChange } from "./scenarios";
 import { changedFields, kustomizationSpec, comparableSourceSpec } from "./specs";
 
 /**
  * The states that our source goes through in this run, the final one last. Empty when the run changes neither the
- * source's files, nor the source, nor the root, or when the root has applied nothing yet.
+ * source's files, the source, the root nor a variable, or when the root has applied nothing yet.
  */
 export function ownChanges(
   config: Config,
@@ -38,8 +39,10 @@ export function ownChanges(
   const rootSpec = kustomizationSpec(specOf(install.root, liveRoot));
   const sourceChanges = changedFields(liveSpec, spec);
   const filesChange = state.changes.length > 0 || state.missingRef !== undefined;
+  const variables = changedVariables(config, cluster);
   if (
     !filesChange &&
+    variables.length === 0 &&
     sourceChanges.length === 0 &&
     changedFields(kustomizationSpec(liveRoot.spec), rootSpec).length === 0
   )
@@ -53,6 +56,7 @@ export function ownChanges(
     install,
     before,
     rootSpec,
+    variables,
     isFinal,
     after: { kind, spec, ...after },
   });

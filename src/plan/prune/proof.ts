@@ -1,12 +1,12 @@
 import { inventoryEntries } from "../../flux/model/inventory";
 import type { FluxObject } from "../../flux/model/kinds";
+import { variableSourcesOf } from "../../flux/model/variables";
 import type { Deletion } from "../../flux/operations/read-deletions";
 import { idOf, type ObjectRef, refOf } from "../../kube/object";
 import { cached } from "../../lib/batch";
 import { canonicalJson } from "../../lib/json";
 import type { ProofReader } from "./build";
 import { isBuildKind, type OwnChange } from "./scenarios";
-import { kustomizationSpec } from "./specs";
 import { type KustomizationVerdict, walk } from "./walk";
 
 export interface PruneProof {
@@ -38,14 +38,15 @@ export async function provePruning(
   const verdicts = (await Promise.all(changes.map((change) => walk(objects, change, reader)))).flat();
   const byKustomization = new Map<FluxObject, KustomizationVerdict[]>();
   for (const entry of verdicts) cached(byKustomization, entry.kustomization, () => []).push(entry);
-  const variableIds = new Set(objects.flatMap(variableSourcesOf));
+  const variableIds = new Set(objects.flatMap(variableSourcesOf).map(idOf));
   const affectsBuilds = (ref: ObjectRef): boolean => isBuildKind(ref) || variableIds.has(idOf(ref));
 
   const findings = [...byKustomization].flatMap(([live, entries]) => [
     certainFinding(live, entries, reader.deletion),
     unverifiableFinding(live, entries, reader.deletion, affectsBuilds),
   ]);
-  const parents = objects.flatMap((parent) =>
+  const kustomizations = objects.filter(({ kind }) => kind === "Kustomization");
+  const parents = kustomizations.flatMap((parent) =>
     inventoryEntries(parent)
       .filter(({ kind }) => kind === "Kustomization")
       .map((child) => [idOf(child), idOf(parent)] as const),
@@ -99,10 +100,4 @@ async function deletionsOf(live: FluxObject, refs: readonly ObjectRef[], read: D
   // The objects of a Kustomization with a kubeConfig are in a cluster that we cannot read.
   if (live.spec?.kubeConfig) return unique.map((ref) => ({ ref, dependents: [], note: "in another cluster" }));
   return (await Promise.all(unique.map((ref) => read(ref)))).filter((deletion) => deletion !== null);
-}
-
-/** The ConfigMaps and Secrets from which a Kustomization takes variables, by `idOf`. */
-function variableSourcesOf({ metadata: { namespace }, spec }: FluxObject): string[] {
-  const sources = kustomizationSpec(spec).postBuild?.substituteFrom ?? [];
-  return sources.map((ref) => idOf({ apiVersion: "v1", ...ref, namespace }));
 }

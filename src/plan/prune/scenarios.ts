@@ -24,7 +24,7 @@ export interface Scenario {
   readonly variables: readonly (VariablesObject | "live")[];
 }
 
-/** What our own source and root go through in this run. */
+/** What our own source, root and variables go through in this run. */
 export interface OwnChange {
   readonly install: InstallRef;
   readonly before: Checkout;
@@ -32,6 +32,8 @@ export interface OwnChange {
   /** False when the source has `after` only for a while, before the run's next change. */
   readonly isFinal: boolean;
   readonly rootSpec: KustomizationSpec;
+  /** The ConfigMap and the Secret of `variables`, where they change. */
+  readonly variables?: readonly Manifest[];
 }
 
 /** The live objects, and each version of them that the builds so far would apply. */
@@ -46,6 +48,7 @@ export class ClusterModel {
   ) {
     this.live = new Map(objects.map((object) => [idOf(object), object]));
     this.addVersion({ ...manifestFor(own.install.root), spec: own.rootSpec });
+    for (const object of own.variables ?? []) this.record(undefined, object);
   }
 
   /** Notes that a build would apply `after` where it has applied `before`. Either may be missing. */
@@ -108,7 +111,12 @@ export class ClusterModel {
       const scenarios = versions.flatMap((version) => {
         const spec = kustomizationSpec(version.spec);
         // A child gets a new spec from the same artifact that holds its new files, so it never meets the old files.
-        const meetsOldFiles = isRoot ? !suspended : !buildsFrom({ ...object, spec }, install.source);
+        // Our variables do not come from an artifact, so they can meet the old files and the old spec.
+        const meetsOurVariables =
+          version === live && spec.postBuild !== undefined && Boolean(this.own.variables?.length);
+        const meetsOldFiles = isRoot
+          ? !suspended
+          : meetsOurVariables || !buildsFrom({ ...object, spec }, install.source);
         return this.scenariosWith(object, spec, meetsOldFiles ? [oldFiles, ...newFiles] : newFiles);
       });
       // Specs, sources and variables are each listed from old to new, so the last scenario is the one that lasts.

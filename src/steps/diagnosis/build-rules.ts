@@ -6,6 +6,10 @@ const matchedObject = ({ groups }: RuleMatch): SuspectObject => ({ kind: groups.
 const objectName = ({ groups }: RuleMatch): string => [groups.kind, groups.name].filter(Boolean).join(" ");
 const ROOT_RESOURCES_HINT = "To choose what Flux applies, set rootResources.";
 
+export const UNSET_VARIABLE = /variable not set \(strict mode\): \\?"(?<variable>\w+)/;
+export const SET_VARIABLE =
+  "Set it in variables.values or variables.secrets, give it a default as in ${name:=value}, or write $${ for a literal ${.";
+
 /** The optional controller that serves each of Flux's kinds, tested against `<group>/<kind>`, and its argument. */
 const OPTIONAL_CONTROLLERS = [
   [/^source\.extensions\.fluxcd\.io\//, "source-watcher", "componentsExtra"],
@@ -91,6 +95,13 @@ export const BUILD_RULES: readonly DiagnosisRule[] = [
     cause: (match) => `${objectName(match)} has no namespace to go into`,
     remedy: "Set metadata.namespace on the object, and commit that Namespace too.",
     suspect: matchedObject,
+  },
+  {
+    code: "unset-variable",
+    from: KUSTOMIZATIONS,
+    match: UNSET_VARIABLE,
+    cause: ({ subject, groups }) => `${subject} uses the variable ${groups.variable ?? ""}, which is not set`,
+    remedy: SET_VARIABLE,
   },
   {
     code: "build-failed",

@@ -40,6 +40,15 @@ export const CONTROLLER_RULES: readonly DiagnosisRule[] = [
     remedy: "Raise the quota, or lower what the controllers ask for with resources.",
   },
   {
+    code: "priority-class",
+    from: ["deployment"],
+    match: /no PriorityClass with name (?<name>\S+)/,
+    // The Pulumi program may be about to create the class.
+    retryForSeconds: UNTIL_TIMEOUT,
+    cause: ({ subject, groups }) => `${subject} names the PriorityClass ${groups.name ?? ""}, which does not exist`,
+    remedy: "Correct priorityClassName, or create the class: in the program, or in Flux's folder in Git.",
+  },
+  {
     code: "pod-security",
     from: ["deployment"],
     match: /violates PodSecurity|security context constraint/,
@@ -70,6 +79,14 @@ export const CONTROLLER_RULES: readonly DiagnosisRule[] = [
     cause: ({ subject }) => `the image of ${subject} cannot be pulled`,
     remedy:
       "Check version and registry. Let the nodes reach the registry, or set registry to a mirror, with imagePullSecret and registryCredentials if it needs a login.",
+  },
+  {
+    code: "claim-pending",
+    from: ["object"],
+    match: /^PersistentVolumeClaim\/\S+ is Pending: (?<why>.*)/,
+    retryForSeconds: UNTIL_TIMEOUT,
+    cause: ({ subject, groups }) => `${subject} gets no volume: ${groups.why ?? ""}`,
+    remedy: "Set storage.storageClass to a class whose driver runs without Flux, or remove storage.",
   },
   {
     code: "unschedulable",

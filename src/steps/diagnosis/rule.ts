@@ -7,7 +7,7 @@ export const FLUX_RETRIES_SECONDS = 8;
 /** For a cause that may go away by itself, as when a node joins or a route opens. */
 export const UNTIL_TIMEOUT = Infinity;
 
-export const KUSTOMIZATIONS = ["root", "child"] as const;
+export const KUSTOMIZATIONS = ["root", "child", "reader"] as const;
 
 export const pattern = (...parts: string[]): RegExp => new RegExp(parts.join(""), "s");
 

@@ -5,9 +5,7 @@ import type { KubeClient } from "../../kube/client";
 import { idOf, type ObjectRef } from "../../kube/object";
 import { cached } from "../../lib/batch";
 import type { Symptom } from "../diagnosis/symptoms";
-import { Reconciliation, type RevisionCheck } from "./reconciliation";
-
-const anyRevision: RevisionCheck = () => Promise.resolve(undefined);
+import { anyRevision, Reconciliation, type RevisionCheck } from "./reconciliation";
 
 /**
  * Waits for the objects in `waitFor`. One that gets our files through an ArtifactGenerator or an `include` reports a

@@ -5,6 +5,7 @@ import { type Deployment, KINDS, type ObjectKind } from "../../kube/live";
 import { Watch } from "../../kube/watch";
 import { Failure } from "../../lib/failure";
 import { retry } from "../../lib/retry";
+import { pendingClaims } from "../diagnosis/claims";
 import { diagnose, type Diagnosis } from "../diagnosis/diagnose";
 import { type PodsState, readPods, readyAddresses } from "../diagnosis/pods";
 import type { DiagnosisContext } from "../diagnosis/rule";
@@ -100,7 +101,12 @@ export class Gate {
       const logsOf = controllers.filter((entry) => entry.component === component).map(({ deployment }) => deployment);
       pods = await readPods(this.cluster, install.namespace, deployments, logsOf);
       this.podsReadAt = Date.now();
-      this.podSymptoms = symptomsIn(pods, deployments, install);
+      const claims = pendingClaims(
+        this.cluster,
+        install.namespace,
+        pods.pods.map(({ pod }) => pod),
+      );
+      this.podSymptoms = [...symptomsIn(pods, deployments, install), ...(await withFallback(claims, []))];
     }
     // Symptoms from an earlier read still explain the wait, but only current ones may end the wait with a failure.
     // A log line is current only in the first read that finds it.

@@ -11,6 +11,8 @@ const REQUESTED_AT = "reconcile.fluxcd.io/requestedAt";
 /** Says why the revision of a Ready object is not good enough. `undefined` accepts the revision. */
 export type RevisionCheck = (live: FluxObject) => Promise<string | undefined>;
 
+export const anyRevision: RevisionCheck = () => Promise.resolve(undefined);
+
 /**
  * Waits for a new result from one Flux object. A status from before this run proves nothing, so it requests a reconcile
  * and waits until Flux has handled the request. It requests another after each failure, because Flux's own retry may be
@@ -27,7 +29,7 @@ export class Reconciliation {
   constructor(
     private readonly cluster: KubeClient,
     private readonly ref: ObjectRef,
-    private readonly role: "source" | "root" | "child",
+    private readonly role: "source" | "root" | "child" | "reader",
   ) {}
 
   async refresh(): Promise<void> {

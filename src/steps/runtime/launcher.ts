@@ -1,5 +1,5 @@
 import { describe, Failure, messageOf, type Problem } from "../../lib/failure";
-import { credentialsIn, redact } from "../../lib/redact";
+import { credentialsIn, redact, redactProblem } from "../../lib/redact";
 import { type Envelope, type LogMessage, type StepResult, VARIABLES } from "./protocol";
 import type { Step, StepContext } from "./step";
 
@@ -14,11 +14,8 @@ export function launch(step: Step<unknown, unknown>): void {
   const { input, timeoutSeconds } = envelope;
   const { env, argv } = process;
   const secretSources = [(): readonly string[] => credentialsIn(input)];
-  const redacted = (text: string): string =>
-    redact(
-      text,
-      secretSources.flatMap((source) => source()),
-    );
+  const secrets = (): string[] => secretSources.flatMap((source) => source());
+  const redacted = (text: string): string => redact(text, secrets());
 
   let printed = 0;
   const report = (line: string): void => {
@@ -27,8 +24,7 @@ export function launch(step: Step<unknown, unknown>): void {
     if (printed < MAX_STDERR) process.stderr.write(text);
   };
   const fail = (error: unknown): void => {
-    const { code, cause, evidence, remedy } = error instanceof Failure ? error.problem : internalError(error);
-    const problem = { code, cause: redacted(cause), evidence: evidence?.map(redacted), remedy: redacted(remedy) };
+    const problem = redactProblem(error instanceof Failure ? error.problem : internalError(error), secrets());
     // The program decides whether a query's problem ends the run.
     if (step.type === "query") exit(process.stdout, JSON.stringify({ problem }), 0);
     else exit(process.stderr, `\n${describe(problem)}\n`, 1);

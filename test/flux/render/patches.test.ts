@@ -1,61 +1,20 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
 import { parse } from "yaml";
-import { program, run } from "../../../sandbox";
-import { parseRelease } from "../../../src/flux/release/parse";
 import type { Release } from "../../../src/flux/release/release";
-import { renderInstall } from "../../../src/flux/render/install";
-import { defaultFiles, fluxFolder } from "../../../src/flux/render/managed-files";
-import { overlayFiles, readOverlay, rootOverlayFiles } from "../../../src/flux/render/overlay";
-import { userPatches } from "../../../src/flux/render/patches";
 import { idOf } from "../../../src/kube/object";
-import { parseManifests } from "../../../src/kube/parse-manifests";
-import { AGE_KEY, configOf } from "../../support/arguments";
+import { AGE_KEY } from "../../support/arguments";
+import { buildFolder, exportedRelease } from "../../support/flux-folder";
 import { deployment, yamlOf } from "../../support/releases";
 
-const scratch = mkdtempSync(join(tmpdir(), "patches-"));
 const FOLDER = "clusters/prod/flux-system";
 const components = ["source-controller", "kustomize-controller", "helm-controller"];
 let release: Release;
 
 beforeAll(async () => {
-  const args = ["install", "--export", `--components=${components.join()}`];
-  const exported = await run(await program("flux"), args, { env: { HOME: scratch } });
-  release = parseRelease({ exported });
-  // The CRDs are most of the text, and no patch here touches them.
-  for (const name of components) {
-    release.components[name] = release.components[name].filter(({ kind }) => kind !== "CustomResourceDefinition");
-  }
+  release = await exportedRelease(components);
 });
-afterAll(() => rmSync(scratch, { recursive: true }));
 
-/** Builds Flux's folder as the component does, after `edit` has played the people who share it. */
-async function build(args: object, edit = (files: Record<string, string>) => files) {
-  const config = configOf({ components, ...args });
-  const { managedFiles, objects: plain } = renderInstall(config, { ...release, version: config.version! });
-  const watched = userPatches(config);
-  const root = mkdtempSync(join(scratch, "build-"));
-  for (const [path, text] of Object.entries(
-    overlayFiles(edit(defaultFiles(managedFiles)), fluxFolder(managedFiles), watched),
-  )) {
-    mkdirSync(dirname(join(root, path)), { recursive: true });
-    writeFileSync(join(root, path), text);
-  }
-  const kustomize = async (folder: string) =>
-    parseManifests(await run(await program("kustomize"), ["build", folder]), "the build");
-  let built = await kustomize(join(root, FOLDER));
-  const rootOverlay = rootOverlayFiles(built, config.install.root);
-  if (rootOverlay) {
-    for (const [path, text] of Object.entries(rootOverlay)) writeFileSync(join(root, path), text);
-    built = await kustomize(root);
-  }
-  const { objects, prerequisites, unmatched } = readOverlay(plain, built, watched);
-  const find = (kind: string, name = "flux-system"): any =>
-    objects.find((object) => object.kind === kind && object.metadata.name === name);
-  const pod = (name: string) => find("Deployment", `${name}-controller`).spec.template.spec;
-  return { plain, objects, prerequisites, unmatched, find, pod, container: (name: string) => pod(name).containers[0] };
-}
+const build = (args: object, edit?: Parameters<typeof buildFolder>[2]) =>
+  buildFolder(release, { components, ...args }, edit);
 
 test("scheduling reaches every controller, on top of Flux's own", async () => {
   const toleration = { key: "spot", value: "true", effect: "NoExecute", tolerationSeconds: 0 };

@@ -20,7 +20,7 @@ const READY_POD = {
 const DOWNLOAD =
   'request failed: Get "http://source-controller.flux-system.svc.cluster.local./gitrepository/flux-system/flux-system/a.tar.gz": dial tcp';
 
-const SAMPLES: [code: string, from: Symptom["from"], text: string][] = [
+const SAMPLES: [code: string, from: Symptom["from"], text: string, kind?: string][] = [
   [
     "namespace-terminating",
     "deployment",
@@ -29,6 +29,7 @@ const SAMPLES: [code: string, from: Symptom["from"], text: string][] = [
   ["suspended", "object", "is suspended"],
   ["object-changed", "object", "now has the branch old"],
   ["quota", "deployment", 'pods "a" is forbidden: exceeded quota: tight, requested: pods=1'],
+  ["priority-class", "deployment", 'pods "a" is forbidden: no PriorityClass with name gitops was found'],
   ["pod-security", "deployment", 'pods "a" is forbidden: violates PodSecurity "restricted:latest"'],
   [
     "admission-refused",
@@ -41,6 +42,7 @@ const SAMPLES: [code: string, from: Symptom["from"], text: string][] = [
     'Internal error occurred: failed calling webhook "inject.example.com": service "mesh" not found',
   ],
   ["image-pull", "pod", 'ImagePullBackOff: Back-off pulling image "ghcr.io/fluxcd/source-controller:v1.8.5"'],
+  ["claim-pending", "object", 'is Pending: storageclass.storage.k8s.io "fast" not found', "PersistentVolumeClaim"],
   ["unschedulable", "pod", "Unschedulable: 0/3 nodes are available: 3 Insufficient cpu. preemption: none"],
   ["out-of-memory", "pod", "OOMKilled: container manager exited with 137, after 3 restarts"],
   [
@@ -110,6 +112,11 @@ const SAMPLES: [code: string, from: Symptom["from"], text: string][] = [
     "root",
     "ReconciliationFailed: ConfigMap/b namespace not specified: the server could not find the requested resource",
   ],
+  [
+    "unset-variable",
+    "reader",
+    `BuildFailed: post build failed for 'ConfigMap.v1.[noGrp]/a.default': envsubst error: variable substitution failed: variable not set (strict mode): "DOMAIN"`,
+  ],
   ["build-failed", "root", "BuildFailed: kustomize build failed: accumulating resources"],
   [
     "health-check",
@@ -120,8 +127,8 @@ const SAMPLES: [code: string, from: Symptom["from"], text: string][] = [
   ["service-refused", "log", `${DOWNLOAD} 10.96.0.9:80: connect: connection refused`],
 ];
 
-test.each(SAMPLES)("names %s", (code, from, text) => {
-  const { problem } = diagnoseOne(from, text);
+test.each(SAMPLES)("names %s", (code, from, text, kind = "Thing") => {
+  const { problem } = diagnoseOne(from, text, { subject: `${kind}/flux-system/it` });
   expect(problem.code).toBe(code);
   expect(problem.cause).not.toMatch(/undefined| {2}|^ /);
   expect(problem.evidence![0]).toContain(text.slice(-20));

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { COMPONENTS_FILE, defaultFiles, type ManagedFiles } from "../../../flux/render/managed-files";
+import { relativePath } from "../../../flux/model/paths";
+import { COMPONENTS_FILE, defaultFiles, fluxFolder, type ManagedFiles } from "../../../flux/render/managed-files";
 import { digest } from "../../../lib/digest";
 import type { ComponentContext } from "../../context";
 import { toInput } from "../../interop/values";
@@ -13,12 +14,16 @@ class RepositoryFile extends pulumi.ComponentResource {
 }
 
 export function registerFiles(context: ComponentContext, managedFiles: ManagedFiles): pulumi.Resource[] {
-  return Object.entries(defaultFiles(managedFiles)).map(([path, text], index) => {
+  return Object.entries(defaultFiles(managedFiles)).map(([path, text]) => {
     // gotk-components.yaml is too long to show. The diffs of its objects show what changes.
     const shown = path.endsWith(`/${COMPONENTS_FILE}`)
       ? { digest: digest(text), header: text.split("\n", 4).slice(2).join("\n") }
       : { lines: text.trimEnd().split("\n") };
     const inputs = toInput({ path, ...shown }, context.config.secrets);
-    return new RepositoryFile(context.childName(CHILD.files[index] ?? path), inputs, context.childOptions());
+    return new RepositoryFile(
+      context.childName(CHILD.file(relativePath(fluxFolder(managedFiles), path))),
+      inputs,
+      context.childOptions(),
+    );
   });
 }

@@ -3,14 +3,15 @@ import type { FileChanges, Tree } from "../../../git/tree";
 import { objectsIn } from "../../../kube/parse-manifests";
 import { Failure } from "../../../lib/failure";
 import { collectBuildInputs } from "../../build/inputs";
-import { kustomizationIn, resourcesOf } from "../../build/kustomization";
-import { updatedComponents, withoutComponents } from "../../render/components-file";
-import { EMPTY_KUSTOMIZATION, withEntries, withManagedEntries } from "../../render/kustomization";
+import { type KustomizationFile, kustomizationIn, resourcesOf } from "../../build/kustomization";
+import { holdsComponents, updatedComponents, withoutComponents } from "../../render/components-file";
+import { EMPTY_KUSTOMIZATION, withEntries, withManagedEntries, withoutResource } from "../../render/kustomization";
 import {
   COMPONENTS_FILE,
   defaultFiles,
   fluxFolder,
   type ManagedFiles,
+  PROFILES_FILE,
   rootEntries,
   SYNC_FILE,
 } from "../../render/managed-files";
@@ -19,11 +20,11 @@ import { updatedSync, withoutSync } from "../../render/sync-file";
 /** The changes that make `tree` hold our files. There are none when its files define the same objects. */
 export async function changesToAdd(tree: Tree, managedFiles: ManagedFiles): Promise<FileChanges> {
   const folder = fluxFolder(managedFiles);
-  const changes: Record<string, string | null> = {};
   // Once our texts are in the clone, Git need not download a file with the same contents.
   await Promise.all(Object.values(defaultFiles(managedFiles)).map((text) => tree.store(text)));
   await requireUtf8(tree, managedFiles);
 
+  const changes = await profilesChanges(tree, folder, managedFiles.profiles);
   const generated = { [COMPONENTS_FILE]: updatedComponents, [SYNC_FILE]: updatedSync };
   for (const [name, update] of Object.entries(generated)) {
     const path = `${folder}/${name}`;
@@ -35,9 +36,11 @@ export async function changesToAdd(tree: Tree, managedFiles: ManagedFiles): Prom
   const existing = await kustomizationIn(tree, folder);
   const file = existing ?? { path: `${folder}/kustomization.yaml`, text: EMPTY_KUSTOMIZATION };
   // A new kustomization lists what is already in the folder, or Flux would prune that.
-  const needed = [...Object.keys(generated), ...(existing ? [] : await manifestsIn(tree, folder))];
+  const present = existing ? [] : await manifestsIn(tree, folder);
+  const needed = [...Object.keys(generated), ...(managedFiles.profiles ? [PROFILES_FILE] : []), ...present];
   const unlisted = [...new Set(needed)].filter((name) => !resourcesOf(file).includes(name));
-  const listed = { path: file.path, text: withEntries(file, "resources", unlisted) };
+  const added = { path: file.path, text: withEntries(file, "resources", unlisted) };
+  const listed = withoutDeletedProfiles(added, folder, changes);
   const text = withManagedEntries(listed, "patches", [...managedFiles.patches, ...(managedFiles.neededPatches ?? [])]);
   if (text !== existing?.text) changes[file.path] = text;
 
@@ -50,8 +53,8 @@ export async function changesToRemove(
   place: Pick<ManagedFiles, "path" | "namespace">,
 ): Promise<FileChanges> {
   const folder = fluxFolder(place);
-  const changes: Record<string, string | null> = {};
   await requireUtf8(tree, place);
+  const changes = await profilesChanges(tree, folder, undefined);
   const generated = { [COMPONENTS_FILE]: withoutComponents, [SYNC_FILE]: withoutSync };
   for (const [name, remove] of Object.entries(generated)) {
     const path = `${folder}/${name}`;
@@ -63,11 +66,29 @@ export async function changesToRemove(
   }
   const file = await kustomizationIn(tree, folder);
   if (file) {
-    const text = withManagedEntries(file, "patches", []);
+    const text = withManagedEntries(withoutDeletedProfiles(file, folder, changes), "patches", []);
     const plain = defaultFiles({ ...place, components: "", sync: "", patches: [] })[file.path];
     if (text === plain || text !== file.text) changes[file.path] = text === plain ? null : text;
   }
   return { ...changes, ...(await rootChanges(tree, place.path, [])) };
+}
+
+/** Documents that people have added to gotk-profiles.yaml keep the file in place. */
+async function profilesChanges(
+  tree: Tree,
+  folder: string,
+  profiles: string | undefined,
+): Promise<Record<string, string | null>> {
+  const path = `${folder}/${PROFILES_FILE}`;
+  const file = { path, text: (await tree.read(path)) ?? "" };
+  if (!profiles && !holdsComponents(file)) return {};
+  const text = profiles ? updatedComponents(file, { components: profiles }) : withoutComponents(file);
+  return text === file.text ? {} : { [path]: text === "" ? null : text };
+}
+
+function withoutDeletedProfiles(file: KustomizationFile, folder: string, changes: FileChanges): KustomizationFile {
+  const isDeleted = changes[`${folder}/${PROFILES_FILE}`] === null;
+  return isDeleted ? { path: file.path, text: withoutResource(file, PROFILES_FILE) } : file;
 }
 
 async function rootChanges(tree: Tree, folder: string, entries: readonly string[]): Promise<FileChanges> {
@@ -90,7 +111,7 @@ async function manifestsIn(tree: Tree, folder: string): Promise<string[]> {
 async function requireUtf8(tree: Tree, place: Pick<ManagedFiles, "path" | "namespace">): Promise<void> {
   const folder = fluxFolder(place);
   const kustomizations = [await kustomizationIn(tree, folder), await kustomizationIn(tree, place.path)];
-  const generated = [COMPONENTS_FILE, SYNC_FILE].map((name) => `${folder}/${name}`);
+  const generated = [COMPONENTS_FILE, SYNC_FILE, PROFILES_FILE].map((name) => `${folder}/${name}`);
   for (const path of [...generated, ...kustomizations.flatMap((file) => file?.path ?? [])]) {
     const text = await tree.read(path);
     if (!text?.includes("\uFFFD") || (await tree.store(text)) === (await tree.entry(path))?.id) continue;

@@ -5,7 +5,14 @@ import type { FileChanges, Tree } from "../../../git/tree";
 import { collectBuildInputs } from "../../build/inputs";
 import { kustomizationIn, resourcesOf } from "../../build/kustomization";
 import type { ArtifactRules } from "../../build/source-ignore";
-import { COMPONENTS_FILE, fluxFolder, type ManagedFiles, statedVersion, SYNC_FILE } from "../../render/managed-files";
+import {
+  COMPONENTS_FILE,
+  fluxFolder,
+  type ManagedFiles,
+  PROFILES_FILE,
+  statedVersion,
+  SYNC_FILE,
+} from "../../render/managed-files";
 import { onlyAddsResources } from "../../render/overlay";
 import { type OverwrittenValue, overwrittenFields } from "../../render/overwritten";
 import type { SourceState, SourceStateRequest } from "../source";
@@ -58,10 +65,12 @@ async function overwrittenIn(
   managedFiles: ManagedFiles,
 ): Promise<OverwrittenValue[]> {
   const overwritten: OverwrittenValue[] = [];
-  for (const name of [COMPONENTS_FILE, SYNC_FILE]) {
+  for (const name of [COMPONENTS_FILE, SYNC_FILE, PROFILES_FILE]) {
     const path = `${fluxFolder(managedFiles)}/${name}`;
     const [before, after] = [await tree.read(path), changed[path]];
-    if (before && after) overwritten.push(...overwrittenFields(path, before, after));
+    const lost = before && after ? overwrittenFields(path, before, after) : [];
+    // The arguments can remove any one object of a profile.
+    overwritten.push(...lost.filter(({ field }) => field ?? name !== PROFILES_FILE));
   }
   return overwritten;
 }

@@ -1,0 +1,52 @@
+import type { KubeClient } from "../../kube/client";
+import { idOf, type ObjectRef } from "../../kube/object";
+import { stateConfigMapRef } from "../model/install-ref";
+import { FLUX_KINDS, type FluxObject } from "../model/kinds";
+import { currentReady } from "../model/status";
+import { variableSourcesOf } from "../model/variables";
+
+/** Whether each Kustomization that reads our variables was Ready before they changed, by its name. */
+export type ReadyBefore = Partial<Record<string, boolean>>;
+
+/** The Kustomizations that name one of `variables` in `substituteFrom`, which reaches only their own namespace. */
+export async function listReaders(
+  cluster: KubeClient,
+  namespace: string,
+  variables: readonly ObjectRef[],
+): Promise<FluxObject[]> {
+  if (variables.length === 0) return [];
+  const ids = variables.map(idOf);
+  const kustomizations = await cluster.list<FluxObject>(FLUX_KINDS.kustomization, { namespace });
+  return kustomizations.filter((live) => variableSourcesOf(live).some((ref) => ids.includes(idOf(ref))));
+}
+
+/**
+ * Keeps the readers' state in our ConfigMap until the sync gate has passed. A record that a failed run has left stays,
+ * or a reader that the new variables have broken would count as failing already.
+ */
+export async function recordReaders(
+  cluster: KubeClient,
+  namespace: string,
+  variables: readonly ObjectRef[],
+): Promise<void> {
+  if (await recordedReaders(cluster, namespace)) return;
+  const readers = await listReaders(cluster, namespace, variables);
+  const entries = readers.map((live) => [live.metadata.name, wasReady(live)]);
+  await cluster.patch(stateConfigMapRef(namespace), { data: { readers: JSON.stringify(Object.fromEntries(entries)) } });
+}
+
+/** During a reconcile Ready is Unknown, and the rest of the status tells how the last one ended. */
+function wasReady(live: FluxObject): boolean {
+  const { lastAppliedRevision, lastAttemptedRevision, conditions = [] } = live.status ?? {};
+  const hasApplied = lastAppliedRevision !== undefined && lastAppliedRevision === lastAttemptedRevision;
+  return currentReady(live).ready ?? (hasApplied && !conditions.some(({ status }) => status === "False"));
+}
+
+export async function recordedReaders(cluster: KubeClient, namespace: string): Promise<ReadyBefore | undefined> {
+  const recorded = (await cluster.get(stateConfigMapRef(namespace)))?.data?.readers;
+  return recorded === undefined ? undefined : (JSON.parse(recorded) as ReadyBefore);
+}
+
+export function forgetReaders(cluster: KubeClient, namespace: string): Promise<void> {
+  return cluster.patch(stateConfigMapRef(namespace), { data: { readers: null } });
+}
