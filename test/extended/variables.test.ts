@@ -1,6 +1,6 @@
 import { waitFor } from "../../sandbox";
 import { childKustomization } from "../support/child-kustomization";
-import { api, configMap, operations, PATH, sharedRelease, World } from "../support/world";
+import { api, configMap, expectRun, operations, PATH, sharedRelease, World } from "../support/world";
 
 const substituteFrom = ["ConfigMap", "Secret"].map((kind) => ({ kind, name: "cluster-variables" }));
 const reader = (name: string, spec: object = {}) =>
@@ -41,15 +41,7 @@ test("a value and a secret reach an object of the root and one of a child in the
 });
 
 test("new values show in the preview, and are live when the update ends, with no commit and no restart", async () => {
-  await world.cluster.kubectl(
-    "patch",
-    "-n",
-    "flux-system",
-    "kustomization/paused",
-    "--type=merge",
-    "-p",
-    '{"spec":{"suspend":true}}',
-  );
+  expectRun(await world.sandbox.flux(["suspend", "kustomization", "paused"]), true);
   const before = [await world.repository.head(), await world.pods()];
   await setVariables({ DOMAIN: "two.example.com" }, { PASSWORD: "second-hunter2" });
   const preview = await world.preview("--diff");
