@@ -9,7 +9,18 @@ export type {
   ResourcesArgs,
   TolerationArgs,
 } from "./args/types/customization";
-export type { GitArgs, GitHubAppArgs, GitHubArgs, HttpArgs, SigningArgs, SshArgs, SyncArgs } from "./args/types/git";
+export type {
+  GitArgs,
+  GitHubAppArgs,
+  GitHubArgs,
+  HttpArgs,
+  RefArgs,
+  SigningArgs,
+  SshArgs,
+  SyncArgs,
+  VerifyArgs,
+} from "./args/types/git";
+export type { OciArgs, OciVerifyArgs, OidcIdentityArgs } from "./args/types/oci";
 export { Platform, type ShardingArgs, Size, type StorageArgs } from "./args/types/profiles";
 export type { VariablesArgs } from "./args/types/variables";
 export { FluxBootstrap } from "./component/flux-bootstrap";

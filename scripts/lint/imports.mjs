@@ -16,7 +16,7 @@ const LAYERS = [
   ["flux/release", "flux/build"],
   ["args"],
   ["flux/model"],
-  ["kube", "git"],
+  ["kube", "git", "oci"],
   ["lib"],
 ];
 

@@ -6,11 +6,12 @@ import { parseDuration } from "../lib/duration";
 import { REFUSED, Validation } from "./fields";
 import type { GitHubProvider } from "./git-access";
 import { type GitSourceConfig, readGitSource } from "./git-source";
+import { type OciSourceConfig, readOciSource } from "./oci-source";
 import { checkRules } from "./rules";
 import { type Arguments, schema } from "./schema";
 import { type SecretNames, secretNamesOf, type Settings, withDefaults } from "./settings";
 
-type SourceArgument = "git" | "github" | "branch" | "sync" | "secretName";
+type SourceArgument = "git" | "github" | "oci" | "branch" | "sync" | "secretName";
 type KeyArgument = "sshKeyAlgorithm" | "sshEcdsaCurve" | "sshRsaBits" | "keyGeneration";
 /** Arguments that `Config` holds in another form. Other modules must read that form. */
 type Regrouped = SourceArgument | KeyArgument | "kubeconfig" | "context" | "componentsExtra" | "waitFor" | "destroy";
@@ -31,7 +32,7 @@ export interface Config extends Omit<Settings, Regrouped> {
 }
 
 /** One member for each kind of source. */
-export type SourceConfig = GitSourceConfig;
+export type SourceConfig = GitSourceConfig | OciSourceConfig;
 
 export class InvalidArguments extends Error {
   constructor(subject: string, problems: readonly string[]) {
@@ -53,8 +54,9 @@ export interface ReadOptions {
 /** Reads the arguments, or throws an error that lists every problem in them. */
 export function readConfig(input: unknown, { subject, secrets, github, offline = false }: ReadOptions): Config {
   const validation = new Validation(new Set(secrets));
-  const settings = withDefaults(schema(input ?? {}, "", validation) ?? { path: REFUSED });
-  const source = readGitSource(settings, github, validation);
+  const args = schema(input ?? {}, "", validation) ?? { path: REFUSED };
+  const settings = withDefaults(args);
+  const source = args.oci ? readOciSource(args.oci, args, validation) : readGitSource(settings, github, validation);
   checkRules(settings, offline, validation);
   if (validation.problems.length > 0) throw new InvalidArguments(subject, validation.problems);
 
@@ -65,7 +67,7 @@ export function readConfig(input: unknown, { subject, secrets, github, offline =
     cluster: { kubeconfig, context },
     install: {
       namespace,
-      source: { ...FLUX_KINDS.gitRepository, namespace, name },
+      source: { ...FLUX_KINDS.gitRepository, kind: source.kind, namespace, name },
       root: { ...FLUX_KINDS.kustomization, namespace, name: kustomizationName },
     },
     source,

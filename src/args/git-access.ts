@@ -103,7 +103,7 @@ function wantsHttp({ http, githubApp }: AccessArgs): boolean {
 function checkCombinations({ git = {}, sync = {}, github }: Arguments, validation: Validation): void {
   const { refuse } = validation;
   if (git.url !== undefined && github) refuse("git.url", "is set beside github.repository; keep one");
-  if (git.url === undefined && !github) refuse("git.url", "is required; set it, or github.repository");
+  if (git.url === undefined && !github) refuse("git.url", "is required; set it, github.repository or oci.url");
   checkCredentials("git", git, validation);
   checkCredentials("sync", sync, validation);
   if (git.proxy !== undefined && !wantsHttp(git)) {

@@ -3,10 +3,12 @@ import { sameRepository } from "../git/remote";
 import { hasUnknown } from "../lib/unknown";
 import type { Validation } from "./fields";
 import { type GitAccessByRole, type GitHubProvider, readAccess, readKey } from "./git-access";
+import { readVerification } from "./git-verification";
 import type { Arguments } from "./schema";
 import type { Settings } from "./settings";
+import type { CommonSourceConfig } from "./source";
 
-export interface GitSourceConfig {
+export interface GitSourceConfig extends CommonSourceConfig {
   readonly kind: "GitRepository";
   readonly access: GitAccessByRole;
   readonly target: PushTarget;
@@ -14,18 +16,10 @@ export interface GitSourceConfig {
   readonly keys: KeyOptions;
   /** Whether the user provides the Secret that the cluster fetches with. */
   readonly existingSecret: boolean;
-  /** Whether the cluster fetches from another repository than the one that we push to. */
-  readonly isMirror: boolean;
   /** Whether the cluster trusts the same host keys as the push. */
   readonly sharesHostKeys: boolean;
   /** Set when the cluster has its own credentials or URL, and this machine can test them. */
   readonly syncAccessCheck?: { readonly sameServer: boolean };
-  /** Fields of the GitRepository's `spec`. */
-  readonly spec: {
-    readonly provider?: string;
-    readonly recurseSubmodules?: boolean;
-    readonly sparseCheckout?: string[];
-  };
 }
 
 /** How SSH keys are generated. */
@@ -66,10 +60,15 @@ export function readGitSource(
   const hasOwnAccess = hasGeneratedKey || (sync.ssh ?? sync.http ?? sync.githubApp ?? sync.url) !== undefined;
   const sameServer =
     !access.separateHost && access.push.transport === access.sync.transport && sync.proxy === undefined;
+  const target = { branch, pushBranch: git.push === false ? git.push : git.pushBranch, author };
   return {
     kind: "GitRepository",
+    ref: sync.ref,
+    holdsFlux: true,
+    usesCloudIdentity,
+    verification: readVerification(settings, target, access.push, validation),
     access,
-    target: { branch, pushBranch: git.push === false ? false : git.pushBranch, author },
+    target,
     github: github && { ...github, deployKeys: provider?.deployKeys },
     keys: {
       algorithm: settings.sshKeyAlgorithm,
@@ -84,6 +83,8 @@ export function readGitSource(
     sharesHostKeys: !access.separateHost && sync.ssh?.knownHosts === undefined,
     syncAccessCheck: hasOwnAccess && !usesCloudIdentity ? { sameServer } : undefined,
     spec: {
+      url: access.sync.url,
+      ref: sync.ref ?? { branch },
       provider: specProvider === "generic" ? undefined : specProvider,
       recurseSubmodules: sync.recurseSubmodules || undefined,
       sparseCheckout: sync.sparseCheckout?.length ? sync.sparseCheckout : undefined,
@@ -92,7 +93,7 @@ export function readGitSource(
 }
 
 function checkSourceRules(settings: Settings, provider: GitHubProvider | undefined, validation: Validation): void {
-  const { git = {}, sync: { sparseCheckout = [] } = {}, github, path, branch, destroy } = settings;
+  const { git = {}, sync: { sparseCheckout = [], ref } = {}, github, path, branch, destroy } = settings;
   const { refuse, secrets } = validation;
   const owner = github?.repository.split("/")[0];
   if (
@@ -106,6 +107,8 @@ function checkSourceRules(settings: Settings, provider: GitHubProvider | undefin
     const fix = "set github:owner, or pass a provider for that owner (GITHUB_OWNER overrides both)";
     refuse("github.repository", `${fault}; ${fix}`);
   }
+  if (ref && Object.keys(ref).length !== 1)
+    refuse("sync.ref", "needs one reference; set exactly one of tag and semver");
   if (git.push === false && git.pushBranch) refuse("git.pushBranch", "is set, but git.push is false; keep one");
   if (git.pushBranch === branch && !hasUnknown(branch)) {
     refuse("git.pushBranch", "is the branch that Flux tracks; name another, or leave it out");

@@ -21,16 +21,20 @@ export function normalizeCertificates(text: string): string {
 }
 
 export function normalizeGpgKey(text: string): string {
-  refuseBase64(text);
-  const blocks = unescapeLines(text).match(/-----BEGIN (PGP PRIVATE KEY BLOCK)-----[^]*?-----END \1-----/g);
-  if (blocks) return blocks.map(withoutArmorHeaders).join("");
+  const blocks = armoredPgpBlocks(text, "PRIVATE");
+  if (blocks.length > 0) return blocks.join("");
   throw new InvalidValue("holds no whole private key; pass the output of `gpg --export-secret-keys --armor`");
 }
 
-/** The headers are only comments, but gpg requires the blank line that ends them. */
-function withoutArmorHeaders(block: string): string {
-  const [, ...rest] = block.split("\n").filter((line) => !/^ *(#|\w+: |$)/.test(line));
-  return ["-----BEGIN PGP PRIVATE KEY BLOCK-----", "", ...rest, ""].map((line) => line.trim()).join("\n");
+/** The blocks lose their headers, which are only comments. gpg requires the blank line that ends them. */
+export function armoredPgpBlocks(text: string, kind: "PRIVATE" | "PUBLIC"): string[] {
+  refuseBase64(text);
+  const label = `PGP ${kind} KEY BLOCK`;
+  const blocks = unescapeLines(text).match(new RegExp(`-----BEGIN ${label}-----[^]*?-----END ${label}-----`, "g"));
+  return (blocks ?? []).map((block) => {
+    const [, ...rest] = block.split("\n").filter((line) => !/^ *(#|\w+: |$)/.test(line));
+    return [`-----BEGIN ${label}-----`, "", ...rest, ""].map((line) => line.trim()).join("\n");
+  });
 }
 
 export function normalizeAgeKeys(text: string): string {

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { isRemoteResource } from "../flux/model/paths";
+import { isRange } from "../flux/model/semver";
 import { InvalidValue, trimmed } from "../lib/invalid-value";
 
 const invalid = (text: string, reason: string): InvalidValue => new InvalidValue(`${JSON.stringify(text)} ${reason}`);
@@ -32,11 +33,21 @@ function segments(text: string): string[] {
   return parts;
 }
 
+export const normalizeBranch = gitRefName("refs/heads/", 'a branch; write it like "main"');
+export const normalizeTag = gitRefName("refs/tags/", 'a tag; write it like "v1.4.0"');
+
 /** The rules of `git check-ref-format --branch`. */
-export function normalizeBranch(text: string): string {
-  const branch = trimmed(text).replace(/^refs\/heads\//, "");
-  if (/^$|^[-/]|^(@|HEAD)$|[\p{Cc} ~^:?*[\\]|\.\.|@\{|\/\/|(^|\/)\.|\.lock(\/|$)|[./]$/u.test(branch)) {
-    throw invalid(text, 'is not a name that Git allows for a branch; write it like "main"');
-  }
-  return branch;
+function gitRefName(prefix: string, what: string): (text: string) => string {
+  return (text) => {
+    const name = trimmed(text).replace(new RegExp(`^${prefix}`), "");
+    if (/^$|^[-/]|^(@|HEAD)$|[\p{Cc} ~^:?*[\\]|\.\.|@\{|\/\/|(^|\/)\.|\.lock(\/|$)|[./]$/u.test(name)) {
+      throw invalid(text, `is not a name that Git allows for ${what}`);
+    }
+    return name;
+  };
+}
+
+export function normalizeRange(text: string): string {
+  if (text.length <= 512 && isRange(text)) return text.trim();
+  throw invalid(text, 'is not a semver range; write it like "1.x" or ">=1.2.0 <2.0.0"');
 }

@@ -24,9 +24,10 @@ import {
 import { normalizeAgeKeys, normalizeCertificates, normalizeGpgKey } from "./key-material";
 import { kubeconfig } from "./kubeconfig";
 import { commonKey, dnsLabel, dnsName, labelKey, labelValue, quantity, shardName } from "./names";
-import { normalizeBranch, normalizePath, normalizeResource } from "./paths";
+import { normalizeBranch, normalizePath, normalizeRange, normalizeResource, normalizeTag } from "./paths";
+import { normalizeCosignKey, normalizeSignerKey } from "./public-keys";
 import { Platform, Size } from "./types/profiles";
-import { normalizeGitUrl, normalizeHost, normalizeRepository, webUrl } from "./urls";
+import { normalizeGitUrl, normalizeHost, normalizeOciUrl, normalizeRepository, webUrl } from "./urls";
 import { variables } from "./variables";
 
 const objectId = matching(
@@ -136,8 +137,31 @@ const git = shape({
   pushBranch: text(normalizeBranch),
 });
 
+const oci = shape(
+  {
+    url: text(normalizeOciUrl),
+    tag: text(matching(/^\w[\w.-]{0,127}$/, 'a tag like "v1.4.0"')),
+    semver: text(normalizeRange),
+    digest: text(matching(/^sha256:[0-9a-f]{64}$/, '"sha256:" and 64 hexadecimal digits')),
+    insecure: flag,
+    username: text(userName),
+    password: credential((value) => trimmed(value) && password(value)),
+    existingSecret: knownText(dnsName),
+    provider: knownText(oneOf("generic", "aws", "azure", "gcp")),
+    caCertificate: text(normalizeCertificates),
+    proxy: credential(proxyUrl),
+    verify: shape({
+      publicKeys: list(text(normalizeCosignKey)),
+      identities: list(shape({ issuer: text(), subject: text() }, ["issuer", "subject"])),
+    }),
+  },
+  ["url"],
+);
+
 const sync = shape({
   ...access,
+  ref: shape({ tag: text(normalizeTag), semver: text(normalizeRange) }),
+  verify: shape({ publicKeys: list(text(normalizeSignerKey)), mode: knownText(oneOf("HEAD", "Tag", "TagAndHEAD")) }),
   existingSecret: flag,
   readWriteKey: flag,
   provider: knownText(oneOf("generic", "aws", "azure", "github")),
@@ -168,7 +192,7 @@ const toleration = shape({
   tolerationSeconds: integer(0),
 });
 
-/** Validates each argument by itself. Rules that span arguments are in rules.ts, git-source.ts and git-access.ts. */
+/** Validates each argument by itself. Rules that span arguments are in rules.ts and in the files of each source. */
 export const schema = shape(
   {
     version: knownText(normalizeVersion),
@@ -177,6 +201,7 @@ export const schema = shape(
     context: text(),
     github: shape({ repository: text(normalizeRepository), keyTitle: text() }, ["repository"]),
     git,
+    oci,
     sync,
     path: text(normalizePath),
     branch: text(normalizeBranch),

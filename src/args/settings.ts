@@ -32,17 +32,26 @@ export function withDefaults(args: Arguments): Settings {
 
 /** The Secrets that Flux's objects refer to, whoever provides them. */
 export interface SecretNames {
-  readonly source: string;
+  /** Absent when the cluster pulls an artifact anonymously or with a cloud identity. */
+  readonly source?: string;
+  readonly certificate?: string;
+  readonly verification?: string;
   readonly imagePull?: string;
   readonly decryption?: string;
   readonly proxy?: string;
 }
 
-export function secretNamesOf({ secretName, imagePullSecret, decryption, sync }: Settings): SecretNames {
+export function secretNamesOf({ secretName, imagePullSecret, decryption, sync, oci }: Settings): SecretNames {
+  const nameIf = (condition: unknown, suffix: string): string | undefined =>
+    condition ? `${secretName}-${suffix}` : undefined;
+  // A Secret cannot change its type, so the registry's login cannot take the name of Git's.
+  const registryLogin = nameIf(oci?.password && (oci.provider ?? "generic") === "generic", "registry");
   return {
-    source: secretName,
+    source: oci ? (oci.existingSecret ?? registryLogin) : secretName,
+    certificate: nameIf(oci?.caCertificate, "ca"),
+    verification: nameIf((oci ?? sync)?.verify?.publicKeys?.length, "verify"),
     imagePull: imagePullSecret,
     decryption: decryption?.secretName ?? (decryption?.ageKey === undefined ? undefined : "sops-age"),
-    proxy: sync?.proxy === undefined ? undefined : `${secretName}-proxy`,
+    proxy: nameIf(sync?.proxy, "proxy"),
   };
 }

@@ -69,6 +69,23 @@ export function asHttp(text: string): string {
   return transportOf(text) === "http" ? text : `https://${url.hostname}${url.pathname}`;
 }
 
+export function normalizeOciUrl(text: string): string {
+  const address = trimmed(text).replace(/^(oci|https):\/\/|\/+$/gi, "");
+  const [host = "", ...path] = address.split("/");
+  if (host.includes("@")) throw new InvalidValue("holds a credential; move it to oci.username and oci.password");
+  if (!HOST.test(host) || !/[.:]|^localhost$/.test(host) || path.length === 0 || !URL.canParse(`oci://${host}`)) {
+    throw new InvalidValue('is not a registry and a repository; write it like "oci://ghcr.io/acme/fleet"');
+  }
+  const repository = path.join("/");
+  if (/[:@]/.test(repository)) throw new InvalidValue("holds a tag or a digest; move that to oci.tag or oci.digest");
+  if (!path.every((part) => /^[a-z0-9]([a-z0-9._-]*[a-z0-9])?$/.test(part))) {
+    throw new InvalidValue(
+      "has a repository name that registries refuse; use lower-case letters, digits, dots and dashes",
+    );
+  }
+  return `oci://${host.toLowerCase()}/${repository}`;
+}
+
 export function normalizeHost(text: string): string {
   if (HOST.test(text.trim())) return text.trim().toLowerCase();
   throw new InvalidValue('is not a host with an optional port; write it like "ssh.example.com:2222"');

@@ -7,6 +7,8 @@ import { readGitHubProvider, withAccountDetails } from "./forges/github-provider
 import type { ResolvedInputs } from "./interop/values";
 import type { ProviderEnvironment } from "./provider-environment";
 
+const hasDeployKeys = ({ source }: Config): boolean => source.kind === "GitRepository" && generatesKeys(source.access);
+
 /** Validates the arguments, together with the settings of the forge's provider. */
 export async function configure(
   component: pulumi.ComponentResource,
@@ -21,9 +23,9 @@ export async function configure(
   const provider = await readGitHubProvider(component, variables);
   const first = read(provider);
   // With a token or an App on both sides, the provider needs no credentials.
-  if (!generatesKeys(first.source.access)) return first;
+  if (!hasDeployKeys(first)) return first;
   const config = read(await withAccountDetails(component, provider));
-  if (!generatesKeys(config.source.access)) {
+  if (!hasDeployKeys(config)) {
     const text =
       "The organization has disabled deploy keys, so the cluster fetches with the token in git.http. To keep write access out of the cluster, set sync.http.password to a read-only token.";
     void pulumi.log.warn(text, component);

@@ -17,6 +17,7 @@ import { readProviderEnvironment } from "./provider-environment";
 import { register, type Results } from "./register";
 import { invokeStep } from "./run-step";
 import { registerGitSource } from "./sources/git/source";
+import { ociResources } from "./sources/oci";
 import type { SourceResources } from "./sources/source";
 
 /** Not a field of the class, because Pulumi's schema lists every field as an output. */
@@ -29,9 +30,12 @@ const registered = new WeakMap<FluxBootstrap, Promise<unknown>>();
  * fails, the error names the cause and the remedy, and the next update carries on from there.
  */
 export class FluxBootstrap extends pulumi.ComponentResource {
-  /** What Flux had applied when the last gate passed, such as `main@sha1:…`. It resolves only then. */
+  /** What Flux had applied when the last gate passed, such as `main@sha1:…` or `v1.4.0@sha256:…`. It resolves only then. */
   readonly revision: pulumi.Output<string>;
-  /** The commit that holds Flux's files: ours, or the branch's tip if they were there already. */
+  /**
+   * The commit that holds Flux's files: ours, or the branch's tip if they were there already. With `oci` it is the digest
+   * that the update resolved, or empty if only the cluster can log in.
+   */
   readonly commit: pulumi.Output<string>;
   /** The URL that the cluster fetches from. */
   readonly url: pulumi.Output<string>;
@@ -47,12 +51,12 @@ export class FluxBootstrap extends pulumi.ComponentResource {
   readonly serviceAccounts: pulumi.Output<Record<string, string>>;
   /**
    * The public half of the SSH key that pushes. In a Node program it resolves before Git is contacted, so that it can
-   * be registered. In other languages it resolves at the end.
+   * be registered. In other languages it resolves at the end. It is unset with `oci`.
    */
   readonly pushPublicKey: pulumi.Output<string | undefined>;
   /**
    * The public half of the cluster's SSH key. In a Node program it resolves before Git is contacted, so that it can
-   * be registered. In other languages it resolves at the end.
+   * be registered. In other languages it resolves at the end. It is unset with `oci`.
    */
   readonly syncPublicKey: pulumi.Output<string | undefined>;
 
@@ -116,7 +120,12 @@ async function start(
     );
   }
   const rendering = render(context);
-  const [rendered, source] = await Promise.all([rendering, registerGitSource(context, config.source, rendering)]);
+  const [rendered, source] = await Promise.all([
+    rendering,
+    config.source.kind === "GitRepository"
+      ? registerGitSource(context, config.source, rendering)
+      : ociResources(context, config.source),
+  ]);
   return { context, rendered, source };
 }
 

@@ -59,7 +59,10 @@ export async function buildFluxFolder(
       `patches[${index}] changes nothing: no object matches its target ${JSON.stringify(patches[index]?.target)}.`,
     );
   }
-  const { objects, ...rest } = await substituteVariables(context, rendered.version, overlaid, reads);
+  // The root's variables reach Flux's objects only where the root builds those.
+  const { objects, ...rest } = context.config.source.holdsFlux
+    ? await substituteVariables(context, rendered.version, overlaid, reads)
+    : { objects: overlaid.objects, prerequisites: overlaid.prerequisites };
   return { ...rest, patchedObjects: objects.map(normalizeQuantities) };
 }
 
@@ -71,6 +74,7 @@ async function build(
   folder: string,
 ): Promise<BuildResult> {
   const built = await kustomize(context, provider, files, folder);
-  const rootOverlay = built.objects && rootOverlayFiles(built.objects, context.config.install.root);
+  const { source, install } = context.config;
+  const rootOverlay = source.holdsFlux && built.objects && rootOverlayFiles(built.objects, install.root);
   return rootOverlay ? kustomize(context, provider, rootOverlay, "") : built;
 }

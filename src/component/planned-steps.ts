@@ -149,7 +149,7 @@ export class PlannedSteps {
   private gateInput(): GateInput {
     const { clusterDomain, maxRestarts, source } = this.desired.config;
     const { syncKey } = this.credentials;
-    const usesCloudIdentity = source.spec.provider === "aws" || source.spec.provider === "azure";
+    const { usesCloudIdentity } = source;
     const diagnosis = { clusterDomain, syncKey, usesCloudIdentity, usesMirror: source.isMirror };
     return { ...this.target, ...diagnosis, controllers: this.plan.controllers, maxRestarts };
   }

@@ -16,7 +16,7 @@ import type { SourceResources } from "./sources/source";
 const TOLERATED_IN_PREVIEW: readonly ErrorCode[] = [
   ...(["api-unreachable", "api-certificate", "unauthorized", "missing-rights", "credentials-failed"] as const),
   ...(["bad-kubeconfig", "git-unreachable", "dns", "server-busy", "key-rejected", "credentials-rejected"] as const),
-  ...(["repository-not-found", "git-failed", "github-app"] as const),
+  ...(["repository-not-found", "git-failed", "github-app", "registry-unreachable", "missing-artifact"] as const),
 ];
 
 /** An update fails without the cluster or the source. A preview warns and goes on. */
@@ -71,12 +71,13 @@ export async function readSource(
   request: SourceStateRequest,
 ): Promise<ReadResult<SourceState>> {
   const result = await source.read(request);
-  warnOrFail(context, "Git, and patches that are kept only there are missing from this preview", result.problem);
+  const { name, consequence } = source.unread;
+  warnOrFail(context, `${name}, and ${consequence}`, result.problem);
   if (!result.state && !result.problem) {
     context.log(
       hasUnknown(source.url) ? "info" : "warn",
-      "Git was not read, because its host key, a credential or another argument is not known before the update. " +
-        "The update may refuse what it finds there, and patches that are kept only there are missing from this preview.",
+      `This preview did not read ${name}, because a host key, a credential or another argument is not known before the update. ` +
+        `The update may refuse what it finds there, and ${consequence}.`,
     );
   }
   return result;

@@ -70,8 +70,12 @@ export async function register(
     steps.migrateCrds([teardown]),
     steps.recordReaders([teardown]),
   ];
-  const { resource: commit, published } = await source.publish(desired.rendered.managedFiles, plan, prepared);
-  const beforeObjects = [teardown, steps.pauseSelfManagement(published, [commit])];
+  const {
+    resource: publication,
+    published,
+    commit,
+  } = await source.publish(desired.rendered.managedFiles, plan, prepared);
+  const beforeObjects = [teardown, steps.pauseSelfManagement(published, [publication])];
 
   const namespace = await objects(({ kind }) => kind === "Namespace", beforeObjects);
   const neededToStart = await objects(isNeededToStart, namespace);
@@ -80,7 +84,8 @@ export async function register(
   const deployments = await objects(({ kind }) => kind === "Deployment", [fromFolder]);
   const crds = await objects(({ kind }) => kind === KINDS.crd.kind, deployments);
   const others = await objects(({ kind }) => !isSyncKind(kind), crds);
-  const stateConfigMap = registerObject(context, provider, plan.stateConfigMap, crds, ["data.git", "data.health"]);
+  const tokens = ["data.git", "data.health", ...(config.source.ref ? ["data.revision"] : [])];
+  const stateConfigMap = registerObject(context, provider, plan.stateConfigMap, crds, tokens);
 
   const controllersGate = steps.controllersGate([
     steps.restartControllers(deployments),
@@ -94,7 +99,7 @@ export async function register(
   steps.removeLeftoverSecrets([syncGate.resource]);
 
   return {
-    commit: published,
+    commit,
     namespace: onceCreated(namespace, config.namespace),
     sourceName: onceCreated(syncObjects, config.install.source.name),
     kustomizationName: onceCreated(syncObjects, config.install.root.name),

@@ -95,6 +95,10 @@ export class Repository {
     await this.git(["fetch", ...options, "origin"], { input: `${wanted.join("\n")}\n`, config });
   }
 
+  async tags(): Promise<string[]> {
+    return (await this.text(["ls-remote", "--tags", "--refs", "origin"])).match(/(?<=\trefs\/tags\/).+/g) ?? [];
+  }
+
   /** `undefined` for an empty repository. */
   async defaultBranch(): Promise<string | undefined> {
     return /^ref: refs\/heads\/(\S+)\s+HEAD$/m.exec(await this.text(["ls-remote", "--symref", "origin", "HEAD"]))?.[1];

@@ -25,6 +25,7 @@ export const ERROR_CODES = {
     "overlay-conflict",
     "hand-edit",
     "unsigned-commit",
+    "unchecked-revision",
     "patch-failed",
     "bad-kustomization",
     "path-blocked",
@@ -37,6 +38,7 @@ export const ERROR_CODES = {
     "protected-branch",
     "push-declined",
     "awaiting-merge",
+    "awaiting-tag",
     "files-differ",
     "push-race",
     "branch-rewritten",
@@ -58,6 +60,7 @@ export const ERROR_CODES = {
     "missing-program",
     "git-failed",
   ],
+  registry: ["missing-artifact", "bad-artifact", "registry-unreachable"],
   cluster: [
     "bad-kubeconfig",
     "credentials-failed",
@@ -89,6 +92,7 @@ export const ERROR_CODES = {
   ],
   sync: [
     "suspended",
+    "verification-failed",
     "sync-key-rejected",
     "sync-credentials",
     "sync-secret",

@@ -1,6 +1,7 @@
 import type { Config } from "../args/config";
-import { appliedByUs } from "../flux/model/metadata";
+import { appliedByUs, ownsField, PAUSED } from "../flux/model/metadata";
 import { missingFrom, type OverwrittenValue } from "../flux/render/overwritten";
+import { annotation } from "../kube/live";
 import { idOf, type Manifest, refOf } from "../kube/object";
 import type { Problem } from "../lib/failure";
 import { liveObject, type Observed } from "./inputs";
@@ -20,6 +21,26 @@ export function handEditRefusals(config: Config, observed: Observed, manifests: 
         "Set each field with a patch, in patches or in the kustomization.yaml beside that file, or remove it from the file.",
     },
   ];
+}
+
+/** A tag that somebody has set by hand must not be dropped, or the cluster would jump to the tip of the branch. */
+export function pinnedByHand({ source, install }: Config, { cluster, source: { state } }: Observed): Problem[] {
+  const live = cluster.state && liveObject(cluster.state, install.source);
+  return (source.ref ? [] : (state?.overwritten ?? [])).flatMap(({ path, object, field }): Problem[] => {
+    const key = /^spec\.ref\.(tag|semver)$/.exec(field?.name ?? "")?.[1];
+    if (key === undefined || object !== idOf(install.source)) return [];
+    // A run that waited in vain for its tag has left the source paused.
+    const isOurs = (appliedByUs(live) && ownsField(live, "spec", "ref", key)) || annotation(live, PAUSED) !== undefined;
+    if (isOurs) return [];
+    const remedy = `Set sync.ref to { ${key}: ${JSON.stringify(field?.value)} }, or remove that field from the file.`;
+    return [
+      {
+        code: "overlay-conflict",
+        cause: `${path} gives ${object} a spec.ref.${key}, and the arguments do not`,
+        remedy,
+      },
+    ];
+  });
 }
 
 export function handEditWarnings(config: Config, observed: Observed, manifests: readonly Manifest[]): string[] {

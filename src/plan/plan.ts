@@ -2,7 +2,8 @@ import { type Controller, controllersIn } from "../flux/model/controllers";
 import { type CrdVersions, crdVersionsOf, droppedVersions } from "../flux/model/crd-versions";
 import { stateConfigMapRef } from "../flux/model/install-ref";
 import type { Inventory } from "../flux/model/inventory";
-import { REPLACE_TOKEN } from "../flux/model/metadata";
+import { RECONCILE, REPLACE_TOKEN } from "../flux/model/metadata";
+import { describeReference } from "../flux/model/reference";
 import { takeoverToken } from "../flux/model/takeover";
 import { isVariables, renderVariables } from "../flux/render/variables";
 import type { SourceState } from "../flux/sources/source";
@@ -22,6 +23,7 @@ import { missingShards, type PlannedPrerequisites, planPrerequisites } from "./p
 import { decidePruning } from "./prune/consent";
 import { refusals } from "./refusals";
 import { removals } from "./removals";
+import { keepsRevision, outdatedSource } from "./revision";
 
 /** All that `register` needs to know. */
 export interface Plan {
@@ -37,7 +39,7 @@ export interface Plan {
   readonly inventory: Inventory;
   readonly crdVersions: CrdVersions;
   /** A step runs again when its token changes. */
-  readonly rerunTokens: Readonly<Record<"commit" | "claim" | "gates" | "leftovers" | "variables", string>>;
+  readonly rerunTokens: Readonly<Record<"commit" | "claim" | "gates" | "leftovers" | "variables" | "revision", string>>;
   /** Set when a preview failed to read a live object. Pulumi then keeps the rerun tokens that the state holds. */
   readonly unreadable: boolean;
   readonly messages: readonly { readonly level: "info" | "warn"; readonly text: string }[];
@@ -48,7 +50,7 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
   const { config, rendered, newToken } = desired;
   const cluster = observed.cluster.state;
   const { faults: unhealthy = [], warnings = [] } = cluster ? health(cluster, config.install, rendered.version) : {};
-  const faults = [...unhealthy, ...missingShards(observed)];
+  const faults = [...unhealthy, ...missingShards(observed), ...outdatedSource(config, observed)];
   const objects = planObjects(desired, observed, faults.length === 0 && holdsOurFiles(observed.source));
   const manifests = objects.map(({ manifest }) => manifest);
   const crdVersions = crdVersionsOf(rendered.objects);
@@ -71,6 +73,10 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
     orUnknown(cluster && (keep && storedToken !== undefined ? storedToken : newToken));
   const commitToken = token(stored.git, holdsOurFiles(observed.source) && !needsMigration);
   const healthToken = token(stored.health, faults.length === 0 && toRemove.length === 0);
+  const { revision, warnings: sourceWarnings = [] } = observed.source.state ?? {};
+  const isResolved = holdsOurFiles(observed.source) && keepsRevision(config, observed, objects);
+  // The token of resolve-ref is the revision that the prune proof has read, where there is one.
+  const revisionToken = orUnknown(cluster && ((isResolved ? stored.revision : undefined) ?? revision ?? newToken));
   const unreadable = observed.cluster.problem !== undefined || (cluster?.unreadable.length ?? 0) > 0;
 
   const isFirstRun = stored.git === undefined;
@@ -86,6 +92,7 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
           git: commitToken,
           health: healthToken,
           version: rendered.version,
+          ...(config.source.ref && { revision: revisionToken }),
           ...deletedEntry(rendered, manifests),
         },
       },
@@ -103,14 +110,18 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
       gates: digest([annotationsOf(objects), healthToken]),
       variables: digest(annotationsOf(objects.filter(({ manifest }) => isVariables(config, manifest)))),
       leftovers: healthToken,
+      revision: revisionToken,
     },
     unreadable,
     messages: [
       ...(pruning?.messages ?? []),
-      ...[...warnings, ...kept, ...handEditWarnings(config, observed, manifests)].map((text) => ({
+      ...[...warnings, ...sourceWarnings, ...kept, ...handEditWarnings(config, observed, manifests)].map((text) => ({
         level: "warn" as const,
         text,
       })),
+      ...(revision
+        ? [{ level: "info" as const, text: `The ${describeReference(config.source.ref)} is ${revision}` }]
+        : []),
       ...listMessage("To be repaired:", repairs),
       ...listMessage("To be removed:", toRemove),
     ],
@@ -133,7 +144,7 @@ function planObjects(
   const { cluster, source, patchedObjects, secretStrings } = observed;
   const patchesUnknown = (manifest: Manifest): boolean => {
     if (!patchedObjects) return true;
-    if (source.state ?? source.problem) return false;
+    if (!config.source.holdsFlux || (source.state ?? source.problem)) return false;
     // A source that cannot be read yet may hold patches, but not for an object that we last applied without them.
     return !cluster.state || !isLastApplied(liveObject(cluster.state, refOf(manifest)), manifest);
   };
@@ -149,12 +160,21 @@ function planObjects(
       secretStrings,
     };
   };
-  const lastDeleted = source.state ? [] : deletedByLastRun(cluster.state, config.namespace);
+  const lastDeleted = source.state || !config.source.holdsFlux ? [] : deletedByLastRun(cluster.state, config.namespace);
   const kept = (patchedObjects ?? rendered.objects).filter((manifest) => !lastDeleted.includes(idOf(manifest)));
+  const owned = config.source.holdsFlux ? kept : kept.map(skippedByFlux);
   return [
-    ...kept.map((manifest) => planOne(manifest, patchesUnknown(manifest))),
+    ...owned.map((manifest) => planOne(manifest, patchesUnknown(manifest))),
     ...[...secrets, ...renderVariables(config)].map((manifest) => planOne(manifest, false)),
   ];
+}
+
+/**
+ * Pulumi alone manages the object, whatever copy of it an artifact holds. Flux honours the label as it does the annotation,
+ * which pause-self-management sets and the sync gate removes.
+ */
+function skippedByFlux({ metadata, ...manifest }: Manifest): Manifest {
+  return { ...manifest, metadata: { ...metadata, labels: { ...metadata.labels, [RECONCILE]: "disabled" } } };
 }
 
 /** A preview that failed to read the source assumes that nothing has changed there. */

@@ -15,7 +15,7 @@ import { objectsAt } from "../lib/json";
 import { hasUnknown } from "../lib/unknown";
 import { compareVersions } from "../lib/version";
 import { driftedDataKey } from "./drift";
-import { handEditRefusals } from "./hand-edits";
+import { handEditRefusals, pinnedByHand } from "./hand-edits";
 import { type Desired, liveCrds, liveObject, type Observed } from "./inputs";
 import { schemaViolations } from "./schema-violations";
 import { foreignVariables } from "./variables";
@@ -95,7 +95,7 @@ const foreignSecrets: Check = ({ secrets, cluster, config }) => {
       code: Consent.ForeignSecret,
       cause: `${idOf(object)} exists with other contents, and we did not make it`,
       remedy:
-        "Give ours another name, or use that one as it is by passing no credentials for it (sync.existingSecret for Git).",
+        "Give ours another name, or use that one as it is by passing no credentials for it (sync.existingSecret or oci.existingSecret for the source).",
     });
   });
 };
@@ -141,7 +141,7 @@ const syncNames: Check = (input) => {
   });
   return [
     ...refuseIf(other, problem("sync.kustomizationName", "Kustomization", other?.metadata.name)),
-    ...refuseIf(source !== config.install.source.name, problem("sync.name", "GitRepository", source)),
+    ...refuseIf(source !== config.install.source.name, problem("sync.name", "source", source)),
   ];
 };
 
@@ -229,9 +229,13 @@ const rootKustomization: Check = ({ observed: { source }, config }) =>
     remedy: `Add "${config.namespace}" to its resources, or set rootResources, even to [], to have it added.`,
   });
 
-const handEdits: Check = ({ config, observed, manifests }) => handEditRefusals(config, observed, manifests);
+const handEdits: Check = ({ config, observed, manifests }) => [
+  ...handEditRefusals(config, observed, manifests),
+  ...pinnedByHand(config, observed),
+];
 
 const signature: Check = ({ manifests, observed, config }) => {
+  if (config.source.kind !== "GitRepository") return [];
   const source = manifests.find((object) => idOf(object) === idOf(config.install.source));
   const verifiesHead = objectsAt(source, "spec", "verify").some(({ mode }) => mode !== "Tag");
   const { pushBranch, author } = config.source.target;

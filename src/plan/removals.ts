@@ -19,13 +19,13 @@ export function removals(
     .filter(({ kind, name }) => kind !== "Secret" || !inUse.includes(name))
     .map(idOf);
   const readersOf = (id: string): string[] => [
-    ...(cluster.variableReaders[id] ?? []).filter((reader) => reader !== idOf(desired.config.install.root)),
+    ...(cluster.readers[id] ?? []).filter((reader) => reader !== idOf(desired.config.install.root)),
     ...manifests.filter((object) => variableSourcesOf(object).map(idOf).includes(id)).map(idOf),
   ];
   const stillRead = leftovers.filter((id) => readersOf(id).length > 0);
   return {
     toRemove: [...leftovers.filter((id) => !stillRead.includes(id)), ...formerCredentials(desired, cluster)],
-    kept: stillRead.map((id) => `${id} stays with its last values while these read it: ${readersOf(id).join(", ")}`),
+    kept: stillRead.map((id) => `${id} stays as it is while these read it: ${readersOf(id).join(", ")}`),
   };
 }
 

@@ -4,7 +4,10 @@ import { deleteLeftoverSecrets } from "../flux/operations/leftovers";
 import { type ClusterInput, withCluster } from "./runtime/cluster";
 import type { Step } from "./runtime/step";
 
-/** Removes the Secrets and variables that the arguments no longer ask for. Flux may need them until the sync gate has passed. */
+/**
+ * Removes the Secrets, the variables and the source that the arguments no longer ask for. Flux may need them until the sync
+ * gate has passed.
+ */
 export const step: Step<ClusterInput & { install: InstallRef; inventory: Inventory }> = {
   type: "command",
   run: (context) =>

@@ -1,3 +1,4 @@
+import { buildsFrom } from "../flux/model/install-ref";
 import type { FluxObject } from "../flux/model/kinds";
 import { samePath } from "../flux/model/paths";
 import { laterRevisionFailure } from "../flux/model/status";
@@ -32,7 +33,8 @@ interface Input extends GateInput {
 
 /**
  * Has Flux reconcile until it has applied what we published or a later revision, and every controller and every object
- * in `waitFor` is ready, and new variables are live. On the way it undoes pause-self-management, because only the gate sees when that is safe.
+ * in `waitFor` is ready, and new variables are live. On the way it undoes pause-self-management, because only the gate
+ * sees when that is safe.
  */
 export const step: Step<Input, { revision: string }> = {
   type: "command",
@@ -49,13 +51,17 @@ export const step: Step<Input, { revision: string }> = {
 
     const knownRevisions = new Map<string, boolean>();
     const isUpToDate = async (revision: string): Promise<boolean> => {
+      // This machine cannot read the source, so what Flux has just fetched is all that we know.
+      if (published === "") return revision === source.live?.status?.artifact?.revision;
       const upToDate =
         knownRevisions.get(revision) ?? (await upstream.isAtOrAfter(revision, published, input.managedFiles));
       knownRevisions.set(revision, upToDate);
       return upToDate;
     };
     const outdated = async (verb: string, revision = "nothing"): Promise<string | undefined> =>
-      (await isUpToDate(revision)) ? undefined : `has ${verb} ${revision}, which is not ${published} or a later commit`;
+      (await isUpToDate(revision))
+        ? undefined
+        : `has ${verb} ${revision}, which is not ${published || "the source's"} or a later revision`;
     const checkFetched: RevisionCheck = (live) => outdated("fetched", live.status?.artifact?.revision);
     const checkApplied: RevisionCheck = (live) => outdated("applied", live.status?.lastAppliedRevision);
 
@@ -70,7 +76,7 @@ export const step: Step<Input, { revision: string }> = {
         if (root.live) await failOn([symptom("root", root.live, reason)]);
       };
 
-      await failOn(mismatches(upstream, source.live, root.live, input.path));
+      await failOn(mismatches(upstream, source.live, root.live, input));
       await failOn(await source.symptoms(checkFetched), "source-controller");
       if (root.live && suspendedByUs(root.live)) {
         await resumeRoot(cluster, root.live);
@@ -125,12 +131,13 @@ function mismatches(
   upstream: Source,
   source: FluxObject | undefined,
   root: FluxObject | undefined,
-  path: string,
+  { path, install }: Input,
 ): Symptom[] {
   const symptoms = source
     ? upstream.mismatches(source).map((found) => symptom("object", source, `now has ${found}`))
     : [];
   if (root && !samePath(root.spec?.path, path))
     symptoms.push(symptom("object", root, `now has the path ${root.spec?.path ?? ""}`));
+  if (root && !buildsFrom(root, install.source)) symptoms.push(symptom("object", root, "now has another source"));
   return symptoms;
 }

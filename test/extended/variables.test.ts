@@ -118,7 +118,7 @@ test("without the argument, the variables stay for their readers, and a destroy 
   await world.repository.commit({ [`${PATH}/settings.yaml`]: configMap("root") });
   await world.reconcile();
   await world.set({ variables: undefined });
-  expect(await world.up()).toContain("ConfigMap/flux-system/cluster-variables stays with its last values");
+  expect(await world.up()).toContain("ConfigMap/flux-system/cluster-variables stays as it is");
   expect((await world.get(api.root())).spec.postBuild).toBeUndefined();
   expect((await world.get(VARIABLES)).data.REGION).toBe("eu");
 

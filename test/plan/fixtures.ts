@@ -47,7 +47,7 @@ export const emptyCluster = (): any => ({
   kustomizations: [],
   omittedComponents: {},
   omittedShards: {},
-  variableReaders: {},
+  readers: {},
   removable: [],
   denied: [],
 });

@@ -10,6 +10,7 @@ import type {
   TolerationArgs,
 } from "./customization";
 import type { GitArgs, GitHubArgs, SyncArgs } from "./git";
+import type { OciArgs } from "./oci";
 import type { Platform, ShardingArgs, Size, StorageArgs } from "./profiles";
 import type { VariablesArgs } from "./variables";
 
@@ -45,6 +46,11 @@ export interface FluxBootstrapArgs {
   readonly github?: GitHubArgs;
   /** Where and how we push. By default, over SSH with a generated key. Each member says what changing it does. */
   readonly git?: GitArgs;
+  /**
+   * An OCI artifact to sync from, in place of `git` and `github`. None by default. Changing from one to the other is
+   * refused if Flux would prune anything.
+   */
+  readonly oci?: OciArgs;
   /**
    * How the cluster fetches. By default with a generated read-only key, or else with the credentials in `git`. Each
    * member says what changing it does.

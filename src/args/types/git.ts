@@ -50,6 +50,13 @@ export interface GitArgs {
 export interface SyncArgs {
   /** The URL that the cluster fetches from, such as a mirror. By default the one that we push to. Changing it updates the source. */
   readonly url?: pulumi.Input<string>;
+  /**
+   * The tag that the cluster follows. By default it follows the tip of `branch`. Our files still go to `branch`, and an
+   * update waits for a matching tag that holds them. Changing it is refused if Flux would prune anything.
+   */
+  readonly ref?: RefArgs;
+  /** Has Flux fetch only commits or tags with a trusted signature. Off by default. Changing it updates the source. */
+  readonly verify?: VerifyArgs;
   /** The cluster's SSH settings. By default those of `git.ssh`. A change is proved before it reaches the Secret. */
   readonly ssh?: SshArgs;
   /**
@@ -76,7 +83,7 @@ export interface SyncArgs {
    * cloud identity. By default `github` for an App, else `generic`. Changing it updates the source.
    */
   readonly provider?: string;
-  /** The GitRepository's name; the namespace by default. Changing it on a running Flux is refused. */
+  /** The source's name; the namespace by default. Changing it on a running Flux is refused. */
   readonly name?: string;
   /** The root Kustomization's name; `name` by default. Changing it on a running Flux is refused. */
   readonly kustomizationName?: string;
@@ -93,6 +100,22 @@ export interface SyncArgs {
   readonly recurseSubmodules?: boolean;
   /** The only folders that the cluster checks out. By default all. Changing them is refused if Flux would prune anything. */
   readonly sparseCheckout?: pulumi.Input<string>[];
+}
+
+/** A Git tag. Set one of the two members. */
+export interface RefArgs {
+  /** One tag, such as `v1.4.0`. */
+  readonly tag?: pulumi.Input<string>;
+  /** A range such as `1.x`, whose highest tag Flux follows. */
+  readonly semver?: pulumi.Input<string>;
+}
+
+/** Whose signatures Flux trusts in Git. */
+export interface VerifyArgs {
+  /** Armored PGP public keys, or SSH public keys, which need Flux 2.9. The key in `git.signing` must be among them. */
+  readonly publicKeys: pulumi.Input<string>[];
+  /** What must be signed: `HEAD` for the commit, which is the default, `Tag` or `TagAndHEAD`. */
+  readonly mode?: string;
 }
 
 /** Git over SSH. */

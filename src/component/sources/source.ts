@@ -15,6 +15,8 @@ import type { Dependencies } from "../context";
 export interface SourceResources {
   /** The URL that the cluster fetches from. */
   readonly url: string;
+  /** For the warning of a preview that cannot read the source. */
+  readonly unread: { readonly name: string; readonly consequence: string };
   readonly pushPublicKey?: pulumi.Output<string | undefined>;
   readonly syncPublicKey?: pulumi.Output<string | undefined>;
   /** Whether we make the Secret that the cluster fetches with. */
@@ -23,7 +25,7 @@ export interface SourceResources {
   readonly credentials: Promise<SourceCredentials>;
   /** Runs the read-source step. An update waits until the source accepts our credentials. */
   read(request: SourceStateRequest): Promise<ReadResult<SourceState>>;
-  /** Registers the resources that put `files` into the source, after those in `after`. */
+  /** Registers the resources that make the source ready for Flux, after those in `after`. */
   publish(files: ManagedFiles, plan: Plan, after: Dependencies): Promise<Publication>;
 }
 
@@ -43,6 +45,8 @@ export interface SourceCredentials {
 
 export interface Publication {
   readonly resource: pulumi.Resource;
-  /** What Flux has to apply: for Git, the commit. */
+  /** What Flux has to apply: our commit, or the revision that a tag, a range or a digest has resolved to. */
   readonly published: pulumi.Output<string>;
+  /** The component's `commit` output. */
+  readonly commit: pulumi.Output<string>;
 }

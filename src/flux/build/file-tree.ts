@@ -13,7 +13,7 @@ export interface FileEntry {
   readonly reason?: string;
 }
 
-/** The files of a Git commit, or of an artifact that Flux makes from commits. */
+/** The files of a Git commit, of an OCI artifact, or of an artifact that Flux makes from those. */
 export interface FileTree {
   /** The entries directly inside a folder. Empty when there is no such folder. */
   list(folder: string): Promise<FileEntry[]>;
@@ -23,7 +23,7 @@ export interface FileTree {
 
 /** A file or an unreadable folder, and the tree that holds it. */
 export interface Leaf {
-  readonly tree: FileTree;
+  readonly tree: Pick<FileTree, "bytes">;
   readonly entry: FileEntry;
 }
 

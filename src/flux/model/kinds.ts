@@ -1,5 +1,6 @@
 import { KINDS, type LiveObject, type ObjectKind } from "../../kube/live";
 import type { InventoryEntry } from "./inventory";
+import type { Reference } from "./reference";
 
 export const FLUX_KINDS = {
   gitRepository: { apiVersion: "source.toolkit.fluxcd.io/v1", kind: "GitRepository" },
@@ -12,8 +13,11 @@ export const FLUX_KINDS = {
   artifactGenerator: { apiVersion: "source.extensions.fluxcd.io/v1beta1", kind: "ArtifactGenerator" },
 } as const satisfies Record<string, ObjectKind>;
 
-/** The kinds of the objects in gotk-sync.yaml. */
-export const SYNC_KINDS: readonly string[] = [FLUX_KINDS.gitRepository.kind, FLUX_KINDS.kustomization.kind];
+/** The kinds of source that the root can sync from. */
+export const SOURCE_KINDS: readonly ObjectKind[] = [FLUX_KINDS.gitRepository, FLUX_KINDS.ociRepository];
+
+/** The kinds of our source and of the root. */
+export const SYNC_KINDS: readonly string[] = [...SOURCE_KINDS, FLUX_KINDS.kustomization].map(({ kind }) => kind);
 
 /** Deleting an object of these kinds deletes other objects too. So Flux may not prune ours, and only a destroy does. */
 export const NEVER_PRUNED: readonly string[] = [KINDS.crd.kind, KINDS.namespace.kind, ...SYNC_KINDS];
@@ -30,12 +34,12 @@ export const UNCOMMITTED_KINDS: readonly ObjectKind[] = [KINDS.secret, KINDS.con
 export const isUncommitted = ({ kind }: { kind: string }): boolean =>
   UNCOMMITTED_KINDS.some((entry) => entry.kind === kind);
 
-/** A GitRepository, a Kustomization or a HelmRelease. */
+/** A source, a Kustomization or a HelmRelease. */
 export type FluxObject = LiveObject<
   {
     suspend: boolean;
     url: string;
-    ref: { branch?: string };
+    ref: Reference;
     ignore: string;
     sparseCheckout: readonly string[];
     secretRef: { name: string };

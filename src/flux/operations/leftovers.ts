@@ -1,18 +1,26 @@
 import type { KubeClient } from "../../kube/client";
 import { annotation, KINDS, type LiveObject, type ObjectKind } from "../../kube/live";
 import { idOf, type ObjectRef, refOf } from "../../kube/object";
-import type { InstallRef } from "../model/install-ref";
+import { buildsFrom, type InstallRef } from "../model/install-ref";
 import { type Inventory, leftoversIn } from "../model/inventory";
-import { COMPONENT_KINDS, isUncommitted, NEVER_PRUNED, UNCOMMITTED_KINDS } from "../model/kinds";
+import {
+  COMPONENT_KINDS,
+  FLUX_KINDS,
+  type FluxObject,
+  isUncommitted,
+  NEVER_PRUNED,
+  SOURCE_KINDS,
+  UNCOMMITTED_KINDS,
+} from "../model/kinds";
 import { appliedByUs, CREATED, INSTANCE, provablyAppliedByUs, REPLACE_TOKEN } from "../model/metadata";
 import { formerCredentialKeys } from "../model/secret-keys";
 import { secretsNamedIn } from "../model/secret-references";
 import { variableSourcesOf } from "../model/variables";
-import { listReaders } from "./variable-readers";
 
-/** The objects of one kind that are labelled as part of the install. Uncommitted ones are marked as created instead. */
+/** The objects of one kind that may be part of the install. Uncommitted ones are marked as created, and sources not at all. */
 async function listCandidates(cluster: KubeClient, namespace: string, kind: ObjectKind): Promise<LiveObject[]> {
   const selection = { namespace, metadataOnly: true };
+  if (SOURCE_KINDS.includes(kind)) return cluster.list(kind, selection);
   if (!isUncommitted(kind)) return cluster.list(kind, { ...selection, labelSelector: `${INSTANCE}=${namespace}` });
   return (await cluster.list(kind, selection)).filter((live) => annotation(live, CREATED) === "true");
 }
@@ -39,28 +47,56 @@ export async function objectsToDeleteOnDestroy(cluster: KubeClient, inventory: I
   });
 }
 
-/** Deletes our objects that have left the inventory, apart from Secrets and ConfigMaps. Returns their ids. */
+/** Deletes our objects that have left the inventory, apart from those of `listSyncInputs`. Returns their ids. */
 export async function deleteLeftovers(cluster: KubeClient, inventory: Inventory): Promise<string[]> {
   const lists = await Promise.all(COMPONENT_KINDS.map((kind) => listRemovable(cluster, inventory.namespace, kind)));
   return deleteAll(cluster, leftoversIn(lists.flat(), inventory));
 }
 
-/** Deletes our Secrets and ConfigMaps that have left the inventory and that nothing reads. Returns their ids. */
+/** Our Secrets, ConfigMaps and sources. Flux may need one that has left the inventory until the sync gate has passed. */
+export async function listSyncInputs(cluster: KubeClient, namespace: string): Promise<ObjectRef[]> {
+  const kinds = [...SOURCE_KINDS, ...UNCOMMITTED_KINDS];
+  return (await Promise.all(kinds.map((kind) => listRemovable(cluster, namespace, kind)))).flat();
+}
+
+/** For each of `refs`, the Kustomizations that read it, directly or through a source among `refs`. All by `idOf`. */
+export async function readersOf(cluster: KubeClient, refs: readonly ObjectRef[]): Promise<Record<string, string[]>> {
+  if (refs.length === 0) return {};
+  const sourceRefs = refs.filter((ref) => !isUncommitted(ref));
+  const [kustomizations, ...sources] = await Promise.all([
+    cluster.list<FluxObject>(FLUX_KINDS.kustomization),
+    ...sourceRefs.map((ref) => cluster.get(ref)),
+  ]);
+  const readers = Object.fromEntries(refs.map((ref): [string, string[]] => [idOf(ref), []]));
+  for (const live of kustomizations) {
+    const source = sources.find((candidate) => candidate && buildsFrom(live, refOf(candidate)));
+    const { namespace } = source?.metadata ?? {};
+    const secrets = secretsNamedIn(source?.spec).map((name) => ({ ...KINDS.secret, namespace, name }));
+    for (const ref of [...variableSourcesOf(live), ...(source ? [refOf(source)] : []), ...secrets]) {
+      if (idOf(ref) in readers) readers[idOf(ref)]?.push(idOf(live));
+    }
+  }
+  return readers;
+}
+
+/** Deletes our Secrets, ConfigMaps and sources that have left the inventory and that nothing reads. Returns their ids. */
 export async function deleteLeftoverSecrets(
   cluster: KubeClient,
   { namespace, source, root }: InstallRef,
   inventory: Inventory,
 ): Promise<string[]> {
-  const lists = await Promise.all(UNCOMMITTED_KINDS.map((kind) => listRemovable(cluster, namespace, kind)));
-  const leftovers = leftoversIn(lists.flat(), inventory);
+  const leftovers = leftoversIn(await listSyncInputs(cluster, namespace), inventory);
   if (leftovers.length === 0) return [];
   // `--target` and `--exclude` can run this step without updating the objects that use a Secret.
   const deployments = inventory.refs.filter(({ kind }) => kind === "Deployment");
   const users = await Promise.all([source, root, ...deployments].map((ref) => cluster.get(ref)));
   const inUse = secretsNamedIn(users.map((live) => live?.spec));
-  const read = (await listReaders(cluster, namespace, leftovers)).flatMap(variableSourcesOf).map(idOf);
-  const unused = leftovers.filter((ref) => !inUse.includes(ref.name) && !read.includes(idOf(ref)));
-  return deleteAll(cluster, unused);
+  const readers = await readersOf(cluster, leftovers);
+  const isNamed = ({ kind, name }: ObjectRef): boolean => kind === KINDS.secret.kind && inUse.includes(name);
+  return deleteAll(
+    cluster,
+    leftovers.filter((ref) => !isNamed(ref) && !readers[idOf(ref)]?.length),
+  );
 }
 
 async function deleteAll(cluster: KubeClient, refs: readonly ObjectRef[]): Promise<string[]> {

@@ -4,11 +4,9 @@ import { idOf, type ObjectRef } from "../../kube/object";
 import { deniedRights } from "../../kube/rights";
 import { sha256 } from "../../lib/digest";
 import type { InstallRef } from "../model/install-ref";
-import { COMPONENT_KINDS, FLUX_KINDS, isUncommitted, UNCOMMITTED_KINDS } from "../model/kinds";
+import { COMPONENT_KINDS, FLUX_KINDS } from "../model/kinds";
 import { COMPONENT, PART_OF_FLUX, SHARD_KEY, SHARD_ROLE } from "../model/metadata";
-import { variableSourcesOf } from "../model/variables";
-import { listRemovable } from "./leftovers";
-import { listReaders } from "./variable-readers";
+import { listRemovable, listSyncInputs, readersOf } from "./leftovers";
 
 export interface ClusterStateRequest {
   readonly install: InstallRef;
@@ -35,8 +33,8 @@ export interface ClusterState {
   readonly omittedComponents: Record<string, readonly string[]>;
   /** For each of our shards that the arguments leave out, some of the objects that name the shard. */
   readonly omittedShards: Record<string, readonly string[]>;
-  /** For each ConfigMap and Secret of former `variables`, the Kustomizations that still read it. All by `idOf`. */
-  readonly variableReaders: Partial<Record<string, readonly string[]>>;
+  /** For each Secret, ConfigMap and source that the arguments leave out, the Kustomizations that still read it. */
+  readonly readers: Partial<Record<string, readonly string[]>>;
   /** The objects that we have applied, and that we remove if the program no longer holds them. */
   readonly removable: readonly ObjectRef[];
   /** The rights that an update needs and that the user lacks. */
@@ -51,9 +49,10 @@ export async function readCluster(cluster: KubeClient, request: ClusterStateRequ
     Promise.all(request.refs.map((ref) => withFallback(cluster.get(ref), idOf(ref), ["missing-rights"]))),
     ifAllowed(cluster.list<Deployment>(KINDS.deployment, { labelSelector: PART_OF_FLUX, metadataOnly: true })),
     ifAllowed(cluster.list(FLUX_KINDS.kustomization, { namespace, metadataOnly: true })),
-    Promise.all(
-      [...COMPONENT_KINDS, ...UNCOMMITTED_KINDS].map((kind) => ifAllowed(listRemovable(cluster, namespace, kind))),
-    ),
+    Promise.all([
+      ifAllowed(listSyncInputs(cluster, namespace)),
+      ...COMPONENT_KINDS.map((kind) => ifAllowed(listRemovable(cluster, namespace, kind))),
+    ]),
     request.checkRights ? deniedRights(cluster, request.refs, namespace) : [],
   ]);
 
@@ -69,10 +68,8 @@ export async function readCluster(cluster: KubeClient, request: ClusterStateRequ
   for (const shard of shardsAmong(controllers, leftovers)) {
     omittedShards[shard] = await ifAllowed(objectsServedBy(cluster, COMPONENT, `${SHARD_KEY}=${shard}`));
   }
-  const formerVariables = leftovers.filter(isUncommitted);
-  const readers = await ifAllowed(listReaders(cluster, namespace, formerVariables));
-  const readersOf = (id: string): string[] =>
-    readers.filter((live) => variableSourcesOf(live).map(idOf).includes(id)).map(idOf);
+  const formerInputs = removable[0].filter((ref) => !wanted.has(idOf(ref)));
+  const readers = await withFallback(readersOf(cluster, formerInputs), {}, ["missing-rights"]);
   const objects = found.filter((live) => typeof live === "object").map(withoutSecretValues);
   return {
     server: cluster.connection.server,
@@ -84,7 +81,7 @@ export async function readCluster(cluster: KubeClient, request: ClusterStateRequ
     kustomizations,
     omittedComponents,
     omittedShards,
-    variableReaders: Object.fromEntries(formerVariables.map(idOf).map((id) => [id, readersOf(id)])),
+    readers,
     removable: removable.flat(),
     denied,
   };

@@ -22,22 +22,32 @@ export interface PauseRequest {
 export async function pauseSelfManagement(
   cluster: KubeClient,
   { install, path, objects }: PauseRequest,
-  commit: string,
+  published: string,
 ): Promise<void> {
   const root = await cluster.get<FluxObject>(install.root);
   if (!root) return;
-  const isBehind = commitOf(root.status?.lastAppliedRevision) !== commit;
+  const isBehind = commitOf(root.status?.lastAppliedRevision) !== commitOf(published);
   for (const ref of objects) {
     const live = await cluster.get(ref);
     if (!live) continue;
-    if (isBehind && annotation(live, RECONCILE) === undefined)
-      await cluster.annotate(ref, { [RECONCILE]: "disabled", [PAUSED]: "held" });
+    if (isBehind) await pause(cluster, live);
     if (annotation(live, APPLIED) !== ref.applied) await takeOverManagedFields(cluster, ref);
   }
   // In the old artifact, the new path lacks Flux's folder. If the root built that, Flux would prune itself.
   if (!samePath(root.spec?.path, path) && !root.spec?.suspend) {
     await cluster.patch(root, { metadata: { annotations: { [PAUSED]: "suspended" } }, spec: { suspend: true } });
   }
+}
+
+/** Stops Flux from reconciling its source, if that follows a branch. */
+export async function pauseSource(cluster: KubeClient, install: InstallRef): Promise<void> {
+  const source = await cluster.get<FluxObject>(install.source);
+  if (source && !source.spec?.ref?.tag && !source.spec?.ref?.semver) await pause(cluster, source);
+}
+
+async function pause(cluster: KubeClient, live: LiveObject): Promise<void> {
+  if (annotation(live, RECONCILE) !== undefined) return;
+  await cluster.annotate(live, { [RECONCILE]: "disabled", [PAUSED]: "held" });
 }
 
 export function suspendedByUs(live: LiveObject | undefined): boolean {

@@ -5,6 +5,7 @@ import { canonicalJson, isObject, type Json, type JsonObject, objectsAt } from "
 import { emitYaml } from "../../lib/yaml/emit";
 import { KUSTOMIZATION_NAMES, listIn, readKustomization } from "../build/kustomization";
 import { isRemoteResource } from "../model/paths";
+import { describeReference } from "../model/reference";
 import { COMPONENTS_FILE, fluxFolder, type ManagedFiles, SYNC_FILE } from "./managed-files";
 import { type Patch, withTarget } from "./patch";
 import { prerequisitesOf } from "./prerequisites";
@@ -122,14 +123,12 @@ export function readOverlay(
 
 /** Describes each change that would make Flux sync something else than we push. */
 function redirections(plain: Manifest, patched: Manifest): string[] {
-  const pinned = Object.keys(objectsAt(patched, "spec", "ref")[0] ?? {}).find((key) => key !== "branch");
+  const followed = (object: Manifest): string => describeReference(objectsAt(object, "spec", "ref")[0]);
   return (UNPATCHABLE_FIELDS[plain.kind] ?? []).flatMap(([field, argument]) => {
     const value = ({ spec }: Manifest): string => canonicalJson([isObject(spec) && spec[field]]);
-    if (value(patched) === value(plain)) return [];
-    if (field === "ref" && pinned !== undefined) {
-      return [`${idOf(plain)} has spec.ref.${pinned}, but Flux must follow a branch; set branch to one at that commit`];
-    }
-    return [`${idOf(plain)} gets another spec.${field}; set ${argument} instead`];
+    if (field === "ref" ? followed(patched) === followed(plain) : value(patched) === value(plain)) return [];
+    const change = field === "ref" ? `follows the ${followed(patched)}` : `gets another spec.${field}`;
+    return [`${idOf(plain)} ${change}; set ${argument} instead`];
   });
 }
 
@@ -137,7 +136,11 @@ function redirections(plain: Manifest, patched: Manifest): string[] {
 const UNPATCHABLE_FIELDS: Partial<Record<string, [field: string, argument: string][]>> = {
   GitRepository: [
     ["url", "sync.url"],
-    ["ref", "branch"],
+    ["ref", "branch or sync.ref"],
+  ],
+  OCIRepository: [
+    ["url", "oci.url"],
+    ["ref", "oci.tag, oci.semver or oci.digest"],
   ],
   Kustomization: [
     ["path", "path"],

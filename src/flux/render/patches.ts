@@ -14,6 +14,7 @@ import {
   withTarget,
 } from "./patch";
 import { profilePatches } from "./profiles";
+import { secretRef } from "./secrets";
 import { renderVariables } from "./variables";
 
 /** Options that the flux CLI lacks become patches, so that both gotk files stay identical to the CLI's. Later patches win. */
@@ -74,17 +75,18 @@ function lockdownPatches(config: Config): Patch[] {
 
 function syncPatches(config: Config): Patch[] {
   const { sync, install, decryption, multitenancy } = config;
-  const reference = (name?: string): JsonObject | undefined => (name === undefined ? undefined : { name });
+  const { verification } = config.source;
   const source = {
     ignore: sync.ignore?.length ? `${sync.ignore.join("\n")}\n` : undefined,
-    proxySecretRef: reference(config.secretNames.proxy),
+    proxySecretRef: secretRef(config.secretNames.proxy),
+    verify: verification && { ...verification.spec, secretRef: secretRef(config.secretNames.verification) },
   };
   const substituteFrom = renderVariables(config).map(({ kind, metadata }) => ({ kind, name: metadata.name }));
   const root = {
     postBuild: config.variables?.root ? { substituteFrom } : undefined,
     interval: sync.rootInterval,
     retryInterval: sync.retryInterval,
-    decryption: decryption && { provider: "sops", secretRef: reference(config.secretNames.decryption) },
+    decryption: decryption && { provider: "sops", secretRef: secretRef(config.secretNames.decryption) },
     // Under lockdown, the root Kustomization would otherwise run as the default ServiceAccount, which has no rights.
     serviceAccountName: multitenancy && "kustomize-controller",
   };

@@ -10,20 +10,28 @@ import { commonMetadataOf } from "./profiles/common-metadata";
 /** The keys of a Secret with their values as text. A key without a value is left out. */
 export type SecretData = Record<string, string | undefined>;
 
+const DOCKER_CONFIG = ".dockerconfigjson";
+
 /** The Secrets that the arguments ask for, which are never committed. `source` is absent if the user provides it. */
 export function renderSecrets(config: Config, source: SecretData | undefined): Manifest[] {
-  const { namespace, secretNames, registryCredentials, decryption, sync } = config;
-  const secret = (name: string | undefined, data: SecretData | undefined, type = "Opaque"): Manifest[] =>
-    name && data
-      ? [{ ...KINDS.secret, metadata: { ...commonMetadataOf(config), name, namespace }, type, data: encode(data) }]
-      : [];
-  const pullData = registryCredentials && pullSecretData(config.registry, registryCredentials);
+  const { namespace, secretNames, registry, registryCredentials, decryption, sync } = config;
+  const secret = (name: string | undefined, data: SecretData | undefined): Manifest[] => {
+    if (!name || !data) return [];
+    const type = DOCKER_CONFIG in data ? "kubernetes.io/dockerconfigjson" : "Opaque";
+    return [{ ...KINDS.secret, metadata: { ...commonMetadataOf(config), name, namespace }, type, data: encode(data) }];
+  };
   return [
     ...secret(secretNames.source, source),
-    ...secret(secretNames.imagePull, pullData, "kubernetes.io/dockerconfigjson"),
+    ...secret(secretNames.imagePull, registryCredentials && pullSecretData(registry, registryCredentials)),
     ...secret(secretNames.decryption, decryption?.ageKey ? { "age.agekey": decryption.ageKey } : undefined),
     ...secret(secretNames.proxy, sync.proxy ? proxySecretData(sync.proxy) : undefined),
+    ...secret(secretNames.certificate, { "ca.crt": config.source.clusterCa }),
+    ...secret(secretNames.verification, config.source.verification?.keys),
   ];
+}
+
+export function secretRef(name: string | undefined): { name: string } | undefined {
+  return name === undefined ? undefined : { name };
 }
 
 function proxySecretData(url: string): SecretData {
@@ -54,10 +62,13 @@ export function gitSecretData(remote: Remote): SecretData {
   };
 }
 
-function pullSecretData(registry: string, { username, password }: { username: string; password: string }): SecretData {
+export function pullSecretData(
+  registry: string,
+  { username, password }: { username: string; password: string },
+): SecretData {
   const auth = base64(`${username}:${password}`);
   return {
-    ".dockerconfigjson": JSON.stringify({ auths: { [registry || "docker.io"]: { username, password, auth } } }),
+    [DOCKER_CONFIG]: JSON.stringify({ auths: { [registry || "docker.io"]: { username, password, auth } } }),
   };
 }
 

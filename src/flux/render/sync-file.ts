@@ -4,6 +4,7 @@ import { objectsIn } from "../../kube/parse-manifests";
 import { canonicalJson, isObject, type Json, objectsAt } from "../../lib/json";
 import { FLUX_KINDS } from "../model/kinds";
 import { samePath } from "../model/paths";
+import { describeReference } from "../model/reference";
 import {
   badGeneratedFile,
   documentsIn,
@@ -76,7 +77,9 @@ function syncDocuments(
 function withDecidedFields(file: TextFile, found: WrittenDocument, wanted: WrittenDocument): string {
   // No argument decides `prune`, and turning it back on would let Flux delete what somebody meant to keep.
   const isDecided = (path: string[]): boolean => path.at(-1) !== "prune" || valueAt(found.object, path) === undefined;
+  const followed = ({ object }: WrittenDocument): string => describeReference(objectsAt(object, "spec", "ref")[0]);
   const decided = [
+    ...(followed(found) === followed(wanted) ? [] : ["branch", "tag", "semver"].map((key) => ["spec", "ref", key])),
     ...fieldsOf(wanted.object).filter(isDecided),
     ...REMOVED_UNLESS_RENDERED.map((key) => ["spec", key]),
   ];

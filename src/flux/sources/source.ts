@@ -12,6 +12,11 @@ import type { OverwrittenValue } from "../render/overwritten";
  */
 export interface Source {
   read(request: SourceStateRequest, options: RetryOptions): Promise<SourceState>;
+  /**
+   * Waits until the reference names a revision that Flux may apply, and returns that revision. It is empty when this
+   * machine cannot read the source. `commit` is the one that holds `files`, if we have made one.
+   */
+  resolve(files: ManagedFiles, commit: string): Promise<string>;
   /** Whether a `revision` that Flux reports is the one that we `published`, or a later one. Fails if `files` are lost. */
   isAtOrAfter(revision: string, published: string, files: ManagedFiles): Promise<boolean>;
   /** Describes each setting with which the live source object fetches something else than we published. */
@@ -36,6 +41,11 @@ export interface SourceStateRequest {
 export interface SourceState {
   /** Set when the ref that Flux should follow does not exist yet, such as `branch main`. */
   readonly missingRef?: string;
+  /** What a tag, a semver range or a digest resolves to, as Flux would report it. */
+  readonly revision?: string;
+  /** Whether an update has to wait for Flux to apply `revision`, even if the arguments are the same. */
+  readonly mustBeCurrent?: boolean;
+  readonly warnings?: readonly string[];
   readonly changes: readonly { readonly path: string; readonly action: "add" | "update" | "delete" }[];
   /** What `changes` would overwrite in gotk-components.yaml and gotk-sync.yaml. */
   readonly overwritten?: readonly OverwrittenValue[];

@@ -26,7 +26,7 @@ export function decidePruning(desired: Desired, proof: PruneProof): PruneDecisio
   const allowList = new AllowList(desired.config.allowPrune, proof.parents);
   const findings = proof.findings.map((finding) => ({
     ...finding,
-    deletions: finding.deletions.filter((deletion) => !isDroppedByArguments(desired, deletion)),
+    deletions: finding.deletions.filter((deletion) => !isManagedByUs(desired, deletion)),
   }));
 
   const refusals: Problem[] = [];
@@ -49,9 +49,10 @@ export function decidePruning(desired: Desired, proof: PruneProof): PruneDecisio
   return { refusals, messages };
 }
 
-function isDroppedByArguments({ config, rendered }: Desired, { ref, fluxInstance }: Deletion): boolean {
-  const isOptional = fluxInstance === config.namespace && OPTIONAL_KINDS.includes(ref.kind);
-  return isOptional && !rendered.objects.some((object) => idOf(object) === idOf(ref));
+function isManagedByUs({ config, rendered }: Desired, { ref, fluxInstance }: Deletion): boolean {
+  // Where the source need not hold Flux, our objects are protected from pruning before the root builds from that source.
+  if (rendered.objects.some((object) => idOf(object) === idOf(ref))) return !config.source.holdsFlux;
+  return fluxInstance === config.namespace && OPTIONAL_KINDS.includes(ref.kind);
 }
 
 /** If one finding deletes a Kustomization and lists its contents, the Kustomization's own finding would repeat them. */

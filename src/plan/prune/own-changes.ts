@@ -1,5 +1,6 @@
 import type { Config } from "../../args/config";
 import type { Checkout } from "../../flux/build/artifact";
+import { buildsFrom } from "../../flux/model/install-ref";
 import type { FluxObject } from "../../flux/model/kinds";
 import { FIELD_MANAGER, FLUX_FIELD_MANAGER } from "../../flux/model/metadata";
 import type { ClusterState } from "../../flux/operations/read-cluster";
@@ -51,7 +52,11 @@ export function ownChanges(
   // On the same branch, the baseline is the tip: commits that others have pushed there are not this run's change.
   const moves = sourceChanges.includes("url") || sourceChanges.includes("ref");
   const revision = liveSource?.status?.artifact?.revision ?? liveRoot.status.lastAppliedRevision ?? "";
-  const before: Checkout = { kind, spec: liveSource ? liveSpec : spec, revision: moves ? revision : undefined };
+  // While the root builds from another kind of source, ours has no earlier files that the root could meet.
+  const isNewKind = !buildsFrom(liveRoot, install.source);
+  const before: Checkout = isNewKind
+    ? { kind, spec, published: true }
+    : { kind, spec: liveSource ? liveSpec : spec, revision: moves ? revision : undefined };
   const change = (after: Partial<Checkout>, isFinal: boolean): OwnChange => ({
     install,
     before,

@@ -45,7 +45,7 @@ export function diagnose(
  * Flux down. Once Flux has the artifact, earlier failed downloads no longer matter.
  */
 function relevantSymptoms(waiting: readonly Symptom[], background: readonly Symptom[]): Symptom[] {
-  const downloads = background.filter(({ text }) => text.includes("/gitrepository/"));
+  const downloads = background.filter(({ text }) => /\/(git|oci)repository\//.test(text));
   const others = background.filter((symptom) => !downloads.includes(symptom));
   const downloading = waiting.some(({ text }) => /Fetching manifests|ArtifactFailed|that we requested/.test(text));
   return downloading ? [...waiting, ...downloads, ...others] : [...waiting, ...others];

@@ -15,6 +15,8 @@ export const pattern = (...parts: string[]): RegExp => new RegExp(parts.join("")
 export interface DiagnosisContext {
   readonly namespace: string;
   readonly clusterDomain: string;
+  /** The commit or the revision that the gate waits for. */
+  readonly published?: string;
   readonly syncKey?: SyncKey;
   /** Set when the source logs in with a cloud identity, whose role may take minutes to propagate. */
   readonly usesCloudIdentity?: boolean;

@@ -1,5 +1,6 @@
 import { BUILD_RULES } from "./build-rules";
 import { CONTROLLER_RULES } from "./controller-rules";
+import { REGISTRY_RULES } from "./registry-rules";
 import type { DiagnosisRule } from "./rule";
 import { SERVICE_RULES } from "./service-rules";
 import { SOURCE_RULES } from "./source-rules";
@@ -7,6 +8,7 @@ import { SOURCE_RULES } from "./source-rules";
 /** The first rule that matches any symptom wins, so causes come before their consequences. */
 export const DIAGNOSIS_RULES: readonly DiagnosisRule[] = [
   ...CONTROLLER_RULES,
+  ...REGISTRY_RULES,
   ...SOURCE_RULES,
   ...BUILD_RULES,
   ...SERVICE_RULES,

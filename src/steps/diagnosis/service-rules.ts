@@ -1,7 +1,7 @@
 import { type DiagnosisRule, pattern, type RuleMatch, UNTIL_TIMEOUT } from "./rule";
 
 /** A controller's request to one of Flux's Services. */
-const SERVICE_CALL = String.raw`(?:Get|Post|GET|POST) \\?"?http://(?<host>[^/\s]+)(?<artifact>/gitrepository)?(?:.*(?<lookup>lookup ))?.*`;
+const SERVICE_CALL = String.raw`(?:Get|Post|GET|POST) \\?"?http://(?<host>[^/\s]+)(?<artifact>/(?:git|oci)repository)?(?:.*(?<lookup>lookup ))?.*`;
 
 function unreachableService({ subject, groups, namespace, endpoints }: RuleMatch): string {
   const service = groups.artifact ? "source-controller" : "notification-controller";

@@ -5,6 +5,17 @@ import { NETWORK_ERROR } from "./underlying-errors";
 /** Why source-controller cannot fetch. Flux reports a network error during a login as `AuthenticationFailed` too. */
 export const SOURCE_RULES: readonly DiagnosisRule[] = [
   {
+    code: "verification-failed",
+    from: ["source"],
+    match:
+      /(?:Invalid(?:Commit|Tag)Signature|InvalidGitObject|VerificationError)(?:.*? (?:commit|tag) '(?<name>[^']+)')?/,
+    // The Pulumi program may be about to push the signature.
+    retryForSeconds: 20,
+    cause: ({ groups, published }) =>
+      `Flux finds no signature that it trusts on ${groups.name ?? (published || "the artifact")}`,
+    remedy: "Sign that revision with a trusted key, or add the signer to sync.verify or oci.verify.",
+  },
+  {
     code: "sync-host-key",
     from: ["source"],
     match: /knownhosts: |no common algorithm for host key|'known_hosts' is required/,
@@ -50,9 +61,9 @@ export const SOURCE_RULES: readonly DiagnosisRule[] = [
   {
     code: "missing-branch",
     from: ["source"],
-    match: /couldn't find remote ref|git repository is empty|reference not found/,
+    match: /couldn't find remote ref|git repository is empty|reference not found|no match found for semver/,
     retryForSeconds: ({ usesMirror }) => (usesMirror ? UNTIL_TIMEOUT : 20),
-    cause: "the cluster does not find the branch in the repository",
+    cause: "the cluster does not find the branch or the tag in the repository",
     remedy: "Check that nobody deleted it, and that sync.url is the repository that we push to or a mirror of it.",
   },
   {

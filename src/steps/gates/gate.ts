@@ -117,6 +117,7 @@ export class Gate {
     for (const { logLine } of podSymptoms) if (logLine) this.seenLogLines.add(logLine);
     const diagnosis = diagnose(symptoms, podSymptoms, {
       ...input,
+      published: this.context.published,
       namespace: install.namespace,
       components: controllers.map((controller) => controller.component),
       endpoints: this.endpoints,

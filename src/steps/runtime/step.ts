@@ -8,7 +8,7 @@ export interface StepContext<Input, Output = unknown> extends RetryContext {
   readonly command: string;
   /** Changes when the program wants the step to run again with the same input. */
   readonly rerunToken: string;
-  /** What we have published to the source: for Git, our commit. Set for the steps that follow the commit. */
+  /** What Flux has to apply: our commit, or the revision that a tag, a range or a digest has resolved to. */
   readonly published: string;
   /** The environment in which `pulumi` was started. */
   readonly env: NodeJS.ProcessEnv;

@@ -11,6 +11,7 @@ import type { ComponentContext } from "../../context";
 import { githubForge } from "../../forges/github";
 import { manualForge } from "../../forges/manual";
 import { invokeStep, PREVIEW_ATTEMPTS, registerStep, rerunOn } from "../../run-step";
+import { registerResolveRef } from "../resolve-ref";
 import type { SourceResources } from "../source";
 import { registerCredential } from "./credential";
 import { registerFiles } from "./files";
@@ -36,6 +37,7 @@ export async function registerGitSource(
     kind: source.kind,
     endpoint,
     branch: target.branch,
+    ref: source.ref,
     syncUrl,
   });
 
@@ -50,6 +52,7 @@ export async function registerGitSource(
 
   return {
     url: syncUrl,
+    unread: { name: "Git", consequence: "patches that are kept only there are missing from this preview" },
     pushPublicKey: push.publicKey,
     syncPublicKey: sync?.publicKey,
     hasSecret: sync !== undefined,
@@ -95,11 +98,17 @@ export async function registerGitSource(
         target,
         managedFiles,
       };
+      const rerun = rerunOn(plan.rerunTokens.commit, plan);
+      const pauseInput = { cluster: plan.cluster, install: config.install };
+      const paused = source.ref && registerStep(context, "pause-source", pauseInput, { ...rerun, after }).resource;
       const { resource, output } = registerStep(context, "commit", input, {
-        ...rerunOn(plan.rerunTokens.commit, plan),
-        after: [...after, ...credentials, ...registerFiles(context, managedFiles), accessCheck],
+        ...rerun,
+        after: [...after, ...credentials, ...registerFiles(context, managedFiles), accessCheck, paused],
       });
-      return { resource, published: output.commit };
+      const { commit } = output;
+      if (!source.ref) return { resource, published: commit, commit };
+      const tagInput = { source: accessThrough(endpoint), managedFiles };
+      return { ...registerResolveRef(context, plan, tagInput, { after: [resource], published: commit }), commit };
     },
   };
 }

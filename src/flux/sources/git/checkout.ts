@@ -7,22 +7,19 @@ import { cached } from "../../../lib/batch";
 import { Failure } from "../../../lib/failure";
 import type { OpenCheckout } from "../../build/artifact";
 import { type FileTree, unreadableTree } from "../../build/file-tree";
+import { describeReference, type Reference } from "../../model/reference";
 import { commitOf } from "../../model/revision";
 import type { SourceStateRequest } from "../source";
 import { changesToAdd } from "./changes";
+import { findTag, resolveTag, type TagReference } from "./tags";
 
 export type RetryMirror = <T>(read: (mirror: Repository) => Promise<T>) => Promise<T>;
-
-interface GitRepositorySpec {
-  readonly url?: string;
-  readonly ref?: Partial<Record<"branch" | "tag" | "semver" | "name" | "commit", string>>;
-}
 
 /** Opens any GitRepository that fetches from our repository, be it our own source or another one. */
 export function checkoutOpener(
   repository: Repository,
   retryMirror: RetryMirror,
-  request: SourceStateRequest & { branch: string; syncUrl: string },
+  request: SourceStateRequest & { branch: string; ref?: TagReference; syncUrl: string },
 ): OpenCheckout {
   const { branch, syncUrl, managedFiles, startFrom } = request;
   const objects = new ObjectReader(repository);
@@ -30,19 +27,21 @@ export function checkoutOpener(
   const fetch = (name: string): Promise<string | undefined> => cached(commits, name, () => repository.fetchRef(name));
   const withOurFiles = async (tree: Tree): Promise<Tree> => tree.with(await changesToAdd(tree, managedFiles));
 
+  const nextCommit = async (): Promise<Tree> => withOurFiles((await resolveBase(repository, branch, startFrom)).tree);
+
   return async ({ kind, spec, revision, published, fromMirror }) => {
-    const { url = "", ref = {} } = spec as GitRepositorySpec;
-    const name = commitOf(revision) ?? refName(ref);
+    const { url = "", ref = {} } = spec as { url?: string; ref?: Reference };
+    const nameIn = async (from: Repository): Promise<string | undefined> => commitOf(revision) ?? refName(from, ref);
     const unreadable = (reason: string): FileTree => unreadableTree([kind, spec, revision], reason);
     const isOurs = [syncUrl, repository.endpoint.remote.url].some((ours) => sameRepository(url, ours));
     if (kind !== "GitRepository" || !(isOurs || revision))
       return unreadable(`its ${kind} is not the source that we push to`);
-    if (name === undefined) return unreadable("its GitRepository follows a semver range");
 
     if (fromMirror) {
       try {
         return await retryMirror(async (mirror) => {
-          const tip = await mirror.fetchRef(name);
+          const name = await nameIn(mirror);
+          const tip = name === undefined ? undefined : await mirror.fetchRef(name);
           return tip === undefined ? undefined : new Tree(mirror, tip);
         });
       } catch (error) {
@@ -50,23 +49,28 @@ export function checkoutOpener(
         return unreadable(`sync.url cannot be read from here: ${error.problem.cause}`);
       }
     }
-    const commit = await fetch(name);
+    if (
+      published &&
+      revision === undefined &&
+      request.ref &&
+      describeReference(ref) === describeReference(request.ref)
+    ) {
+      return (await resolveTag(repository, request.ref, managedFiles)).usable?.tree ?? nextCommit();
+    }
+    const name = await nameIn(repository);
+    const commit = name === undefined ? undefined : await fetch(name);
     const tree = commit === undefined ? undefined : new Tree(repository, commit, objects);
     if (revision !== undefined && !tree) return unreadable(`the repository does not hold the revision ${revision}`);
     if (!published || (revision === undefined && name !== `refs/heads/${branch}`)) return tree;
-    return withOurFiles(tree ?? (await resolveBase(repository, branch, startFrom)).tree);
+    return tree ? withOurFiles(tree) : nextCommit();
   };
 }
 
 /** In source-controller's order of precedence. */
-function refName({
-  commit,
-  name,
-  semver,
-  tag,
-  branch = "master",
-}: NonNullable<GitRepositorySpec["ref"]>): string | undefined {
+async function refName(repository: Repository, ref: Reference): Promise<string | undefined> {
+  const { commit, name, semver, tag, branch = "master" } = ref;
   if (commit ?? name) return commit ?? name;
-  if (semver) return undefined;
-  return tag ? `refs/tags/${tag}` : `refs/heads/${branch}`;
+  if (!semver) return tag ? `refs/tags/${tag}` : `refs/heads/${branch}`;
+  const highest = await findTag(repository, { semver });
+  return highest && `refs/tags/${highest.name}`;
 }

@@ -5,6 +5,7 @@ import type { FileChanges, Tree } from "../../../git/tree";
 import { collectBuildInputs } from "../../build/inputs";
 import { kustomizationIn, resourcesOf } from "../../build/kustomization";
 import type { ArtifactRules } from "../../build/source-ignore";
+import { describeReference } from "../../model/reference";
 import {
   COMPONENTS_FILE,
   fluxFolder,
@@ -17,17 +18,21 @@ import { onlyAddsResources } from "../../render/overlay";
 import { type OverwrittenValue, overwrittenFields } from "../../render/overwritten";
 import type { SourceState, SourceStateRequest } from "../source";
 import { changesToAdd } from "./changes";
+import { resolveTag, type TagReference } from "./tags";
 
 export async function readRepository(
   repository: Repository,
-  branch: string,
+  { branch, ref }: { branch: string; ref?: TagReference },
   request: SourceStateRequest,
 ): Promise<SourceState> {
   const { managedFiles } = request;
   const folder = fluxFolder(managedFiles);
   const { tree, exists } = await resolveBase(repository, branch, request.startFrom);
   const changed = await changesToAdd(tree, managedFiles);
-  const after = await tree.with(changed);
+  const tagged = ref && (await resolveTag(repository, ref, managedFiles)).usable;
+  // Without a tag that holds our files, the one to come will be on our commit.
+  const after = tagged?.tree ?? (await tree.with(changed));
+  const missingTag = ref && !tagged ? `${describeReference(ref)} with Flux's current files` : undefined;
 
   const changes: SourceState["changes"][number][] = [];
   for (const [path, text] of Object.entries(changed)) {
@@ -35,7 +40,8 @@ export async function readRepository(
   }
   const overwritten = await overwrittenIn(tree, changed, managedFiles);
   return {
-    missingRef: exists ? undefined : `branch ${branch}`,
+    missingRef: exists ? missingTag : `branch ${branch}`,
+    revision: tagged?.revision,
     changes,
     overwritten: overwritten.length > 0 ? overwritten : undefined,
     version: statedVersion((await tree.read(`${folder}/${COMPONENTS_FILE}`)) ?? ""),

@@ -3,17 +3,21 @@ import type { GitEndpoint } from "../../../git/remote";
 import { Repository } from "../../../git/repository";
 import { Tree } from "../../../git/tree";
 import { retry, type RetryContext, type RetryOptions, withTimeout } from "../../../lib/retry";
+import { referenceMismatches } from "../../model/reference";
 import { commitOf } from "../../model/revision";
 import type { Source } from "../source";
 import { changesToAdd } from "./changes";
 import { checkoutOpener, type RetryMirror } from "./checkout";
 import { readRepository } from "./read";
+import { awaitingTag, findTag, resolveTag, type TagReference } from "./tags";
 
 export interface GitSourceAccess {
   readonly kind: "GitRepository";
   /** The remote that we push to. */
   readonly endpoint: GitEndpoint;
   readonly branch: string;
+  /** Set when the cluster follows a tag, and not `branch`. */
+  readonly ref?: TagReference;
   /** The URL that the cluster fetches from. */
   readonly syncUrl: string;
   /** Set when `syncUrl` is another repository than the one that we push to, with the way in which we can read it. */
@@ -21,26 +25,36 @@ export interface GitSourceAccess {
 }
 
 export function gitSource(access: GitSourceAccess, context: RetryContext): Source {
-  const { endpoint, branch, syncUrl } = access;
+  const { endpoint, branch, ref, syncUrl } = access;
   const withRepository = <T>(work: (repository: Repository) => Promise<T>, options?: RetryOptions): Promise<T> =>
     Repository.retry("the repository", endpoint, context, work, options);
 
   return {
-    read: (request, options) => withRepository((repository) => readRepository(repository, branch, request), options),
+    read: (request, options) => withRepository((repository) => readRepository(repository, access, request), options),
+
+    resolve: (managedFiles, commit) =>
+      Repository.retry("the tag", endpoint, context, async (repository) => {
+        if (!ref) return `${branch}@sha1:${commit}`;
+        const { tag, usable } = await resolveTag(repository, ref, managedFiles);
+        if (!usable) throw awaitingTag(ref, tag, commit);
+        return usable.revision;
+      }),
 
     async isAtOrAfter(revision, published, managedFiles) {
       const commit = commitOf(revision);
       if (commit === undefined) return false;
-      if (commit === published) return true;
+      if (commit === published || revision === published) return true;
+      if (ref)
+        return (
+          revision ===
+          (await withRepository((repository) => resolveTag(repository, ref, managedFiles))).usable?.revision
+        );
       const holdsOurFiles = async (tree: Tree): Promise<boolean> =>
         Object.keys(await changesToAdd(tree, managedFiles)).length === 0;
       return withRepository((repository) => isAtOrAfter(repository, branch, published, commit, holdsOurFiles));
     },
 
-    mismatches: ({ spec }) => [
-      ...(spec?.url === syncUrl ? [] : [`the URL ${spec?.url ?? ""}`]),
-      ...(spec?.ref?.branch === branch ? [] : [`the branch ${spec?.ref?.branch ?? "unset"}`]),
-    ],
+    mismatches: ({ spec }) => referenceMismatches(spec, syncUrl, ref ?? { branch }),
 
     withCheckouts: (request, work, options) =>
       Repository.use(access.mirror ?? endpoint, context, (mirror) => {
@@ -48,12 +62,15 @@ export function gitSource(access: GitSourceAccess, context: RetryContext): Sourc
         const retryMirror: RetryMirror = (read) =>
           retry("the mirror", withTimeout(60, context), () => read(mirror), options);
         return withRepository(
-          (repository) => work(checkoutOpener(repository, retryMirror, { ...request, branch, syncUrl })),
+          (repository) => work(checkoutOpener(repository, retryMirror, { ...request, branch, ref, syncUrl })),
           options,
         );
       }),
 
     withFiles: (work) =>
-      withRepository(async (repository) => work(new Tree(repository, await repository.fetch(branch)))),
+      withRepository(async (repository) => {
+        const commit = ref ? (await findTag(repository, ref))?.commit : await repository.fetch(branch);
+        return work(new Tree(repository, commit));
+      }),
   };
 }

@@ -1,0 +1,19 @@
+import type { Reference } from "../flux/model/reference";
+import type { JsonObject } from "../lib/json";
+
+/** What the rest of the component knows about a source, whatever its kind. */
+export interface CommonSourceConfig {
+  /** Set when the cluster follows a tag, a semver range or a digest, and not a branch. */
+  readonly ref?: Reference;
+  /** Whether the source holds Flux's own manifests, so that Flux manages itself. */
+  readonly holdsFlux: boolean;
+  /** Whether the cluster fetches from another repository than the one that we push to. */
+  readonly isMirror: boolean;
+  readonly usesCloudIdentity: boolean;
+  /** The fields of the source's `spec` that depend on its kind. */
+  readonly spec: JsonObject;
+  /** A private authority, where the source reads it from a Secret of its own. */
+  readonly clusterCa?: string;
+  /** The source's `spec.verify`, and the public keys for its Secret by their file names. */
+  readonly verification?: { readonly spec: JsonObject; readonly keys: Readonly<Record<string, string>> };
+}

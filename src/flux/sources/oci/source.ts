@@ -1,0 +1,119 @@
+import { cached } from "../../../lib/batch";
+import { Failure } from "../../../lib/failure";
+import { retry, type RetryContext } from "../../../lib/retry";
+import { Registry, type RegistryAccess } from "../../../oci/registry";
+import type { OpenCheckout } from "../../build/artifact";
+import { entryAt, type FileTree, unreadableTree } from "../../build/file-tree";
+import { describeReference, type Reference, referenceMismatches } from "../../model/reference";
+import { COMPONENTS_FILE, fluxFolder, type ManagedFiles } from "../../render/managed-files";
+import type { Source, SourceState } from "../source";
+import { filesOf, findArtifact, type OciArtifact } from "./artifact";
+
+export interface OciSourceAccess {
+  readonly kind: "OCIRepository";
+  readonly registry: RegistryAccess;
+  readonly ref: Reference;
+  /** Set when the cluster has a login and this machine has none. The registry is then never contacted from here. */
+  readonly onlyClusterLogsIn: boolean;
+}
+
+const NO_LOGIN = "only the cluster can log in to the registry";
+
+export function ociSource(access: OciSourceAccess, context: RetryContext): Source {
+  const { ref, onlyClusterLogsIn } = access;
+  const { url } = access.registry;
+  const registry = new Registry(access.registry);
+
+  async function current(): Promise<OciArtifact> {
+    const artifact = await findArtifact(registry, ref);
+    if (artifact) return artifact;
+    throw new Failure({
+      code: "missing-artifact",
+      cause: `${url} has no artifact for the ${describeReference(ref)}`,
+      remedy: "Push it with `flux push artifact`, or correct oci.url and the reference.",
+      // The same stack may be about to push it.
+      retryForSeconds: Infinity,
+    });
+  }
+
+  async function read(managedFiles: ManagedFiles): Promise<SourceState> {
+    if (onlyClusterLogsIn) {
+      const advice = "To check it first, set oci.username and oci.password, which then stay out of the cluster.";
+      return {
+        changes: [],
+        revision: ref.digest,
+        warnings: [`The artifact could not be checked: ${NO_LOGIN}. ${advice}`],
+      };
+    }
+    const artifact = await current();
+    const { revision } = artifact;
+    const warnings = await checkFiles(await filesOf(registry, url, artifact), revision, managedFiles);
+    return { changes: [], revision, mustBeCurrent: true, warnings };
+  }
+
+  const trees = new Map<string, Promise<FileTree>>();
+  const open: OpenCheckout = async ({ kind, spec, revision }) => {
+    const unreadable = (reason: string): FileTree => unreadableTree([kind, spec, revision], reason);
+    if (kind !== access.kind || (spec.url !== url && revision === undefined)) {
+      return unreadable(`its ${kind} is not the source that we sync from`);
+    }
+    if (onlyClusterLogsIn) return unreadable(NO_LOGIN);
+    const { ref: wanted = {}, layerSelector } = spec as { ref?: Reference; layerSelector?: object };
+    if (layerSelector ?? "semverFilter" in wanted)
+      return unreadable(`its ${kind} has a layerSelector or a semverFilter`);
+    const artifact = await findArtifact(
+      registry,
+      revision === undefined ? wanted : { digest: revision.split("@").at(-1) },
+    );
+    if (artifact) return cached(trees, artifact.revision, () => filesOf(registry, url, artifact));
+    return revision === undefined ? undefined : unreadable(`the registry does not hold the revision ${revision}`);
+  };
+
+  return {
+    read: ({ managedFiles }, options) => retry("the artifact", context, () => read(managedFiles), options),
+
+    resolve: () =>
+      retry("the artifact", context, async () => (onlyClusterLogsIn ? (ref.digest ?? "") : (await current()).revision)),
+
+    async isAtOrAfter(revision, published) {
+      if (revision === published || onlyClusterLogsIn) return revision === published;
+      return revision === (await retry("the registry", context, () => findArtifact(registry, ref)))?.revision;
+    },
+
+    mismatches: ({ spec }) => referenceMismatches(spec, url, ref),
+
+    withCheckouts(_, work, options) {
+      const attempt = (): ReturnType<typeof work> => {
+        trees.clear();
+        return work(open);
+      };
+      return retry("the registry", context, attempt, options);
+    },
+
+    async withFiles(work) {
+      return work(onlyClusterLogsIn ? unreadableTree(url, NO_LOGIN) : await filesOf(registry, url, await current()));
+    },
+  };
+}
+
+/** Fails if the artifact lacks the sync path. Returns warnings. */
+async function checkFiles(files: FileTree, revision: string, managedFiles: ManagedFiles): Promise<string[]> {
+  const { path } = managedFiles;
+  const folder = await entryAt(files, path);
+  if (folder?.kind === "unreadable") return [`The artifact could not be checked: ${folder.reason ?? ""}.`];
+  if (folder?.kind !== "folder") {
+    const top = (await files.list("")).slice(0, 20).map((entry) => entry.path);
+    throw new Failure({
+      code: "missing-path",
+      cause: `the artifact ${revision} has no folder ${path}`,
+      evidence: [`Its root holds: ${top.join(", ") || "nothing"}`],
+      remedy:
+        'Write path from the folder that was given to `flux push artifact --path`. For that folder itself, use "./".',
+    });
+  }
+  const ownFolder = fluxFolder(managedFiles);
+  if (!(await files.entry(`${ownFolder}/${COMPONENTS_FILE}`))) return [];
+  return [
+    `The artifact holds Flux's manifests in ${ownFolder}. Flux skips the objects that Pulumi owns, with their patches, and applies the others, such as a GitRepository. Leave that folder out of the artifact.`,
+  ];
+}

@@ -1,0 +1,36 @@
+import { posix } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { gunzipSync } from "node:zlib";
+import { extract } from "tar-stream";
+import { Failure, messageOf } from "../lib/failure";
+import { badArtifact } from "./errors";
+
+const MAX_BYTES = 128 * 2 ** 20;
+const MAX_ENTRIES = 50_000;
+
+/** The regular files of a gzipped tar, by their paths. Flux skips symlinks too. Nothing is written to disk. */
+export async function unpackLayer(layer: Buffer, url: string): Promise<Map<string, Buffer>> {
+  const tooLarge = badArtifact(
+    url,
+    `holds more than ${MAX_BYTES / 2 ** 20} MiB or ${MAX_ENTRIES} entries`,
+    "too-large",
+  );
+  const files = new Map<string, Buffer>();
+  try {
+    const entries = extract();
+    entries.end(gunzipSync(layer, { maxOutputLength: MAX_BYTES }));
+    let count = 0;
+    for await (const entry of entries) {
+      if (++count > MAX_ENTRIES) throw tooLarge;
+      const path = posix.normalize(entry.header.name);
+      if (/^(\/|\.\.(\/|$))/.test(path)) throw badArtifact(url, "holds a path that leaves the artifact");
+      if (entry.header.type === "file") files.set(path, await buffer(entry));
+      else entry.resume();
+    }
+  } catch (error) {
+    if (error instanceof Failure) throw error;
+    if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") throw tooLarge;
+    throw badArtifact(url, `has a first layer that is not a gzipped tar: ${messageOf(error)}`);
+  }
+  return files;
+}

@@ -1,0 +1,165 @@
+import { rootCertificates } from "node:tls";
+import { sha256 } from "../lib/digest";
+import { type HttpResponse, NetworkError, request } from "../lib/http/request";
+import { isObject, type Json, type JsonObject, objectsAt, tryParseJson } from "../lib/json";
+import { badArtifact, explainNetworkError, explainStatus } from "./errors";
+
+/** How this machine reaches one repository of a registry. */
+export interface RegistryAccess {
+  /** `oci://host/repository`. */
+  readonly url: string;
+  /** Set for plain HTTP. */
+  readonly insecure?: boolean;
+  readonly username?: string;
+  readonly password?: string;
+  readonly caCertificate?: string;
+  readonly proxy?: string;
+}
+
+const MANIFEST_TYPES = [
+  "application/vnd.oci.image.manifest.v1+json",
+  "application/vnd.oci.image.index.v1+json",
+  "application/vnd.docker.distribution.manifest.v2+json",
+  "application/vnd.docker.distribution.manifest.list.v2+json",
+].join(", ");
+
+const MAX_LAYER_BYTES = 64 * 2 ** 20;
+const MAX_REPLY_BYTES = 4 * 2 ** 20;
+const MAX_REDIRECTS = 10;
+const MAX_PAGES = 100;
+
+/** Docker Hub's short names, spelled out. */
+export function locationOf(url: string): { host: string; repository: string } {
+  const { host, pathname } = new URL(url);
+  const repository = pathname.slice(1);
+  if (host !== "docker.io" && host !== "index.docker.io") return { host, repository };
+  return { host: "index.docker.io", repository: repository.includes("/") ? repository : `library/${repository}` };
+}
+
+/** Pulls from one repository. Each method makes one attempt. */
+export class Registry {
+  private readonly base: URL;
+  private readonly scope: string;
+  private authorization?: string;
+
+  constructor(private readonly access: RegistryAccess) {
+    const { host, repository } = locationOf(access.url);
+    this.base = new URL(`${access.insecure ? "http" : "https"}://${host}/v2/${repository}/`);
+    this.scope = `repository:${repository}:pull`;
+  }
+
+  async tags(): Promise<string[]> {
+    const tags: string[] = [];
+    let url = new URL("tags/list?n=1000", this.base);
+    for (let page = 0; page < MAX_PAGES; page++) {
+      const reply = await this.get(url);
+      if (!reply) return tags;
+      const listed = this.parse(reply.body).tags;
+      if (Array.isArray(listed)) tags.push(...listed.filter((tag: Json) => typeof tag === "string"));
+      const next = /<([^>]+)>; *rel="?next/.exec(String(reply.headers.link))?.[1];
+      if (next === undefined) return tags;
+      url = new URL(next, url);
+    }
+    throw badArtifact(this.access.url, `has more than ${MAX_PAGES} pages of tags`, "too-large");
+  }
+
+  /** The manifest that a tag or a digest names, or `undefined` when the registry has none. */
+  async manifest(reference: string): Promise<{ digest: string; content: JsonObject } | undefined> {
+    const reply = await this.get(new URL(`manifests/${reference}`, this.base));
+    if (!reply) return undefined;
+    return { digest: this.verified(reply.body, reference), content: this.parse(reply.body) };
+  }
+
+  /** The layer that source-controller unpacks: the first one, and in an index that of linux/amd64. */
+  async firstLayer(manifest: JsonObject): Promise<Buffer> {
+    const { url } = this.access;
+    const { digest: nested } =
+      objectsAt(manifest, "manifests").find((entry) =>
+        objectsAt(entry, "platform").every(({ os, architecture }) => os === "linux" && architecture === "amd64"),
+      ) ?? {};
+    const image = isDigest(nested) ? (await this.manifest(nested))?.content : manifest;
+    const [{ digest, size } = {}] = objectsAt(image, "layers");
+    if (!isDigest(digest)) throw badArtifact(url, "has no layer");
+    if (Number(size) > MAX_LAYER_BYTES) {
+      throw badArtifact(url, `has a layer of more than ${MAX_LAYER_BYTES / 2 ** 20} MiB`, "too-large");
+    }
+    const reply = await this.get(new URL(`blobs/${digest}`, this.base), MAX_LAYER_BYTES);
+    if (!reply) throw badArtifact(url, `lacks the layer ${digest}`);
+    this.verified(reply.body, digest);
+    return reply.body;
+  }
+
+  private verified(bytes: Buffer, reference: string): string {
+    const digest = `sha256:${sha256(bytes)}`;
+    if (!isDigest(reference) || digest === reference) return digest;
+    throw badArtifact(this.access.url, `sent ${digest} in place of ${reference}`);
+  }
+
+  private parse(body: Buffer): JsonObject {
+    const content = tryParseJson(body.toString());
+    if (isObject(content)) return content;
+    throw badArtifact(this.access.url, "does not answer as an OCI registry does");
+  }
+
+  /** Logs in when the registry asks for that. Gives `undefined` for 404. */
+  private async get(url: URL, limit = MAX_REPLY_BYTES): Promise<HttpResponse | undefined> {
+    let reply = await this.send(url, this.base.origin, this.authorization, limit);
+    if (reply.status === 401 && reply.origin === this.base.origin) {
+      this.authorization = await this.logIn(reply.headers["www-authenticate"] ?? "");
+      reply = await this.send(url, this.base.origin, this.authorization, limit);
+    }
+    if (reply.status === 404) return undefined;
+    if (reply.status !== 200) throw explainStatus(this.access, reply);
+    return reply;
+  }
+
+  private async logIn(challenge: string): Promise<string | undefined> {
+    const { username = "", password } = this.access;
+    const basic = password && `Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`;
+    if (!/^bearer /i.test(challenge)) return basic;
+
+    const parameter = (name: string): string => new RegExp(`\\b${name}="([^"]*)"`).exec(challenge)?.[1] ?? "";
+    const realm = this.nextUrl(parameter("realm"), this.base);
+    realm.searchParams.set("service", parameter("service"));
+    realm.searchParams.set("scope", this.scope);
+    const reply = await this.send(realm, realm.origin, basic, MAX_REPLY_BYTES);
+    if (reply.status !== 200) throw explainStatus(this.access, reply);
+    const { token, access_token: accessToken } = this.parse(reply.body);
+    return `Bearer ${[token, accessToken].find((value) => typeof value === "string") ?? ""}`;
+  }
+
+  /** Follows redirects. Only `trustedOrigin` gets `authorization`. */
+  private async send(
+    start: URL,
+    trustedOrigin: string,
+    authorization: string | undefined,
+    limit: number,
+  ): Promise<HttpResponse & { origin: string }> {
+    const { caCertificate, proxy } = this.access;
+    // A private registry may keep its layers on a public host.
+    const tls = caCertificate === undefined ? undefined : { ca: [...rootCertificates, caCertificate].join("\n") };
+    const timeout = limit > MAX_REPLY_BYTES ? 120_000 : 15_000;
+    let url = start;
+    for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+      const login = authorization && url.origin === trustedOrigin ? { authorization } : undefined;
+      const headers = { accept: `${MANIFEST_TYPES}, */*`, ...login };
+      const reply = await request(url, { headers, tls, proxy, limit, timeout }).catch((error: unknown) => {
+        throw error instanceof NetworkError ? explainNetworkError(this.access, error) : error;
+      });
+      const { location } = reply.headers;
+      if (reply.status < 300 || reply.status >= 400 || !location) return { ...reply, origin: url.origin };
+      url = this.nextUrl(location, url);
+    }
+    throw badArtifact(this.access.url, `redirects more than ${MAX_REDIRECTS} times`);
+  }
+
+  private nextUrl(address: string, from: URL): URL {
+    const url = URL.canParse(address, from.href) ? new URL(address, from) : undefined;
+    if (url?.protocol === "https:" || url?.protocol === this.base.protocol) return url;
+    throw badArtifact(this.access.url, "sends us on to an address that is not HTTPS");
+  }
+}
+
+function isDigest(value: Json | undefined): value is string {
+  return typeof value === "string" && /^sha256:[0-9a-f]{64}$/.test(value);
+}
