@@ -11,4 +11,5 @@ export { install, program, PROGRAM_GROUPS, type ProgramName } from "./programs";
 export type { RunningCommand, RunOptions, Stack, StackOptions } from "./pulumi/stack";
 export { startSandbox, type ProgramOptions, type ProgramStack, type Sandbox } from "./sandbox";
 export { startGitHubApp, type GitHubApp } from "./servers/github-app";
+export { startOciRegistry, type OciRegistry } from "./servers/oci-registry";
 export { startProxy, type HttpProxy, type ProxyRequest } from "./servers/proxy";

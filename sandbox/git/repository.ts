@@ -136,6 +136,11 @@ export class Repository {
     return sha;
   }
 
+  /** Creates or moves a tag. With a message, the tag is annotated. */
+  async tag(name: string, commit = `refs/heads/${this.defaultBranch}`, message?: string): Promise<void> {
+    await this.git(["tag", "--force", ...(message ? ["--message", message] : []), name, commit]);
+  }
+
   /** Gives `undefined` for a branch that does not exist. */
   async head(branch = this.defaultBranch): Promise<string | undefined> {
     const refs = await this.git(["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads"]);

@@ -10,6 +10,7 @@ const base: ProgramName[] = [
   "kube-controller-manager",
   "kubectl",
   "gitea",
+  "crane",
   "kustomize",
   "flux",
   "flux-2.8.3",
@@ -47,7 +48,7 @@ export const PROGRAM_GROUPS = {
   base,
   engine,
   node,
-  all: [...engine, "pulumi-latest", "node-22", "actionlint"],
+  all: [...engine, "pulumi-latest", "node-22", "actionlint", "cosign"],
 } satisfies Record<string, ProgramName[]>;
 
 export const PROGRAM_NAMES = Object.keys(PROGRAMS) as ProgramName[];

@@ -176,6 +176,8 @@ export const PROGRAMS = {
   "kustomize-controller": [onPath("kustomize-controller"), goBuild(FLUX_CONTROLLERS, "kustomize-controller", go)],
   "source-watcher": [onPath("source-watcher")],
   "node-22": [onPath("node", { args: ["--version"], fits: /^v22\./ }), conda("nodejs=22", "node")],
+  crane: [onPath("crane"), conda("crane=0.21", "crane")],
+  cosign: [onPath("cosign", { args: ["version"], fits: /GitVersion: +v?3\./ }), conda("cosign=3.0", "cosign")],
   actionlint: [onPath("actionlint"), conda("actionlint=1.7", "actionlint")],
   go: GO,
   openssl: [onPath("openssl"), conda("openssl=3", "openssl")],

@@ -7,6 +7,7 @@ import { renderInstall } from "../../src/flux/render/install";
 import { defaultFiles } from "../../src/flux/render/managed-files";
 import { renderSecrets } from "../../src/flux/render/secrets";
 import { renderVariables } from "../../src/flux/render/variables";
+import { publicKeyOf } from "../../src/git/ssh/key";
 import { UNKNOWN } from "../../src/lib/unknown";
 import {
   AGE_KEY,
@@ -14,10 +15,12 @@ import {
   APP_KEY,
   CERTIFICATE,
   configOf,
+  COSIGN_KEY,
   GPG_KEY,
   HTTPS_URL,
   KNOWN_HOSTS,
   LOCKED_KEY,
+  OCI_URL,
   OTHER_KEY,
   problemsOf,
   SSH_KEY,
@@ -58,6 +61,7 @@ function withValue(args: any, path: string, value: unknown): any {
 type Case = [good: unknown, bad: unknown, beside?: Record<string, unknown>];
 
 const PATCH = "kind: Deployment\napiVersion: apps/v1\nmetadata: {name: a}";
+const SSH_PUBLIC_KEY = publicKeyOf({ privateKey: SSH_KEY });
 const REQUIRED = ["source-controller", "kustomize-controller"];
 const toggle = (value = true, beside?: Case[2]): Case => [value, "true", beside];
 const group = (prefix: string, beside: Case[2], cases: Record<string, Case>): Record<string, Case> =>
@@ -147,6 +151,30 @@ const CASES: Record<string, Case> = {
       ignore: [["*.md"], "*.md"],
       recurseSubmodules: toggle(),
       sparseCheckout: [["clusters"], ["apps"]],
+      "ref.tag": ["v1.4.0", "v1..4"],
+      "ref.semver": ["1.x", "latest"],
+      "verify.publicKeys": [[SSH_PUBLIC_KEY], [SSH_KEY], { version: "v2.9.0", "git.pushBranch": "flux" }],
+      "verify.mode": ["Tag", "tag", { version: "v2.9.0", "sync.ref.tag": "v1", "sync.verify.publicKeys": [SSH_PUBLIC_KEY] }],
+    },
+  ),
+  ...group(
+    "oci",
+    { git: undefined, "oci.url": OCI_URL },
+    {
+      url: [`${OCI_URL}-2`, `${OCI_URL}:v1`],
+      tag: ["v1", "v1+build"],
+      semver: ["1.x", "latest"],
+      digest: [`sha256:${"a".repeat(64)}`, "abc"],
+      insecure: toggle(),
+      username: ["me", "", { "oci.password": "pw" }],
+      password: ["pw", "a\nb", { "oci.username": "me" }],
+      existingSecret: ["pull", "Pull"],
+      provider: ["aws", "github"],
+      caCertificate: [CERTIFICATE, "ca.pem"],
+      proxy: ["http://me:pw@proxy:3128", "proxy"],
+      "verify.publicKeys": [[COSIGN_KEY], ["cosign.pub"]],
+      "verify.identities.0.issuer": ["^https://ci$", "", { "oci.verify.identities.0.subject": "^a$" }],
+      "verify.identities.0.subject": ["^a$", "", { "oci.verify.identities.0.issuer": "^https://ci$" }],
     },
   ),
   path: ["./", "../prod"],
@@ -349,6 +377,12 @@ test.each<[string, object]>([
   ["git.signing.reusePushKey", { git: { url: HTTPS_URL, http: {}, signing: { reusePushKey: true } } }],
   ["git.signing.gpgKeyId", { git: { url: SSH_URL, signing: { sshKey: SSH_KEY, gpgKeyId: "01234567" } } }],
   ["destroy.deleteGitFiles", { git: { url: SSH_URL, push: false }, destroy: { deleteGitFiles: true } }],
+  ["sync.ref", { sync: { ref: { tag: "v1", semver: "1.x" } } }],
+  ["git", { oci: { url: OCI_URL }, git: { url: SSH_URL } }],
+  ["sync.ref", { oci: { url: OCI_URL }, sync: { ref: { tag: "v1" } } }],
+  ["oci", { oci: { url: OCI_URL, tag: "v1", semver: "1.x" } }],
+  ["oci.existingSecret", { oci: { url: OCI_URL, provider: "aws", existingSecret: "pull" } }],
+  ["oci.verify", { oci: { url: OCI_URL, verify: {} } }],
   ["waitFor[0]", { components: REQUIRED, waitFor: [{ kind: "HelmRelease", name: "a" }] }],
   ["patches[0].target", { patches: [{ patch: "- op: remove\n  path: /a" }] }],
   ["patches[0].target", { patches: [{ patch: "spec: {replicas: 2}" }] }],

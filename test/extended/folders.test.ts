@@ -39,7 +39,7 @@ describe("a customized folder on an empty cluster", () => {
   test("bootstraps by a saved plan, from a preview that says that it has not read Git", async () => {
     await world.set({ ...(await world.viaKey()), requireDriftCheck: true, destroy: { deleteGitFiles: true } });
     const plan = join(world.stack.dir, "plan.json");
-    expect(await world.preview(`--save-plan=${plan}`)).toContain("warning: Git was not read");
+    expect(await world.preview(`--save-plan=${plan}`)).toContain("warning: This preview did not read Git");
     await world.up(`--plan=${plan}`);
 
     for (const name of SHARDS) expect((await world.get(api.deployment(name))).status.availableReplicas).toBe(1);
@@ -138,7 +138,7 @@ describe("a customized folder that the CLI bootstrapped, with edits in the gener
   test("is refused for a tag, for an added flag, and for a commit that Flux would not verify", async () => {
     const components = (await world.repository.read(COMPONENTS))!;
     await world.repository.commit({ [SYNC]: sync.replace("branch: main", "tag: v1.0.0") });
-    expect(await world.upFails()).toMatch(/\[overlay-conflict\][^]*has spec.ref.tag/);
+    expect(await world.upFails()).toMatch(/\[overlay-conflict\][^]*a spec.ref.tag/);
 
     const head = await world.repository.commit({
       [SYNC]: sync.replace("  url:", "  verify: { secretRef: { name: keys } }\n  url:"),

@@ -1,4 +1,4 @@
-import { generateKeyPairSync, X509Certificate } from "node:crypto";
+import { createPublicKey, generateKeyPairSync, X509Certificate } from "node:crypto";
 import { rootCertificates } from "node:tls";
 import { InvalidArguments, readConfig, type ReadOptions } from "../../src/args/config";
 import { forOpenSsh, publicKeyOf } from "../../src/git/ssh/key";
@@ -13,6 +13,7 @@ export const SSH_KEY = forOpenSsh({ privateKey: ed25519() }).privateKey;
 export const OTHER_KEY = ed25519();
 const rsa = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey;
 export const APP_KEY = rsa.export({ type: "pkcs1", ...pem }).toString();
+export const COSIGN_KEY = createPublicKey(rsa).export({ type: "spki", ...pem }).toString();
 export const LOCKED_KEY = rsa
   .export({ type: "pkcs1", ...pem, cipher: "aes-128-cbc", passphrase: "open sesame" })
   .toString();
@@ -24,6 +25,7 @@ export const AGE_KEY = `AGE-SECRET-KEY-1${"Q".repeat(58)}\n`;
 export const APP = { appId: "1", installationId: "2", privateKey: APP_KEY };
 
 export const SSH_URL = "ssh://git@git.example.com/acme/fleet.git";
+export const OCI_URL = "oci://registry.example.com/acme/fleet";
 export const HTTPS_URL = "https://git.example.com/acme/fleet.git";
 
 /** The smallest valid arguments, with `args` on top. */
@@ -32,7 +34,7 @@ export function configOf(args: object = {}, origin: Partial<ReadOptions> = {}) {
     version: "v2.8.8",
     context: "prod",
     path: "clusters/prod",
-    git: "github" in args ? {} : { url: SSH_URL },
+    ...(!("oci" in args) && { git: "github" in args ? {} : { url: SSH_URL } }),
   };
   return readConfig({ ...base, ...args }, { subject: "flux", ...origin });
 }

@@ -20,6 +20,7 @@ export const api = {
   deployment: (name: string, namespace = "flux-system") => `/apis/apps/v1/namespaces/${namespace}/deployments/${name}`,
   secret: (name = "flux-system") => `/api/v1/namespaces/flux-system/secrets/${name}`,
   source: (name = "flux-system") => `/apis/source.toolkit.fluxcd.io/v1/namespaces/flux-system/gitrepositories/${name}`,
+  ociSource: "/apis/source.toolkit.fluxcd.io/v1/namespaces/flux-system/ocirepositories/flux-system",
   root: (name = "flux-system") => `/apis/kustomize.toolkit.fluxcd.io/v1/namespaces/flux-system/kustomizations/${name}`,
   crd: (name: string) => `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${name}`,
   app: "/apis/apps/v1/namespaces/shop/deployments/shop",
@@ -121,7 +122,8 @@ export class World {
 
   /** The main promise: Flux has applied the stack's `commit` or a later one, from the source that the arguments name. */
   async expectSynced(): Promise<void> {
-    const { branch = "main", path, sync } = this.args;
+    const { branch = "main", path, sync, oci } = this.args;
+    if (oci ?? sync?.ref) return this.expectReleaseApplied();
     const { commit, revision } = (await this.stack.outputs()) as Record<"commit" | "revision", string>;
     const source = await this.get(api.source(sync?.name));
     const root = await this.get(api.root(sync?.kustomizationName ?? sync?.name));
@@ -144,6 +146,23 @@ export class World {
     expect(root.metadata.annotations["flux-bootstrap/held"]).toBeUndefined();
     expect((await this.get(api.deployment("kustomize-controller"))).status.availableReplicas).toBe(1);
     await this.expectApp();
+  }
+
+  /** Flux has applied what it fetched for the tag, the range or the digest in the arguments. */
+  private async expectReleaseApplied(): Promise<void> {
+    const { sync, oci } = this.args;
+    const [source, root] = [await this.get(oci ? api.ociSource : api.source()), await this.get(api.root())];
+    expect(source.spec.url).toBe(oci?.url ?? this.syncUrl());
+    expect(source.spec.ref).toEqual(oci ? { tag: oci.tag, semver: oci.semver, digest: oci.digest } : sync.ref);
+    expect(source.status.observedGeneration).toBe(source.metadata.generation);
+    expect(root.spec.sourceRef).toEqual({ kind: source.kind, name: source.metadata.name });
+    expect(root.status.lastAppliedRevision).toBe(source.status.artifact.revision);
+    expect(root.metadata.annotations["flux-bootstrap/held"]).toBeUndefined();
+    await this.expectApp();
+  }
+
+  async applied(): Promise<string> {
+    return (await this.get(api.root())).status.lastAppliedRevision;
   }
 
   private syncUrl(): string {
@@ -220,9 +239,9 @@ export class World {
     return value && Buffer.from(value, "base64").toString();
   }
 
-  /** Has Flux fetch now, and waits until the root has tried what it fetched. */
-  async reconcile(): Promise<void> {
-    const head = await this.repository.head(this.args.branch);
+  /** Has Flux fetch now, and waits until the root has tried `revision`, which is the branch's tip by default. */
+  async reconcile(revision?: string): Promise<void> {
+    const head = revision ?? (await this.repository.head(this.args.branch));
     const request = `reconcile.fluxcd.io/requestedAt=${Date.now()}`;
     await this.cluster.kubectl(
       "annotate",
@@ -230,7 +249,7 @@ export class World {
       "--field-manager=test",
       "-n",
       "flux-system",
-      "gitrepository/flux-system",
+      `${this.args.oci ? "ocirepository" : "gitrepository"}/flux-system`,
       request,
     );
     await waitFor(`Flux to try ${head}`, async () => {

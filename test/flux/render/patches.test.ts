@@ -168,7 +168,7 @@ test("a tag in gotk-sync.yaml is a conflict that names the argument", async () =
     ...files,
     [path]: files[path].replace("ref:", "ref:\n    tag: v1"),
   });
-  await expect(build({}, edit)).rejects.toThrow(/\[overlay-conflict\][^]*has spec.ref.tag, .* set branch/);
+  await expect(build({}, edit)).rejects.toThrow(/\[overlay-conflict\][^]*follows the tag v1; set branch or sync.ref instead/);
 });
 
 test("the root's own patches and images reach our objects, and may be meant for others", async () => {

@@ -61,6 +61,12 @@ const SAMPLES: [code: string, from: Symptom["from"], text: string, kind?: string
     "log",
     `${DOWNLOAD}: lookup source-controller.flux-system.svc.cluster.local. on 10.96.0.10:53: no such host`,
   ],
+  ["sync-secret", "source", 'AuthenticationFailed: failed to get credential: secrets "pull" not found', "OCIRepository"],
+  ["sync-certificate", "source", "OCIArtifactPullFailed: x509: certificate signed by unknown authority", "OCIRepository"],
+  ["sync-unreachable", "source", "OCIArtifactPullFailed: dial tcp 192.0.2.1:443: i/o timeout", "OCIRepository"],
+  ["sync-credentials", "source", "OCIArtifactPullFailed: UNAUTHORIZED: authentication required", "OCIRepository"],
+  ["missing-artifact", "source", "OCIArtifactPullFailed: MANIFEST_UNKNOWN: manifest unknown", "OCIRepository"],
+  ["verification-failed", "source", "InvalidCommitSignature: signature verification of commit 'abc' failed"],
   ["sync-host-key", "source", "GitOperationFailed: ssh: handshake failed: knownhosts: key mismatch"],
   [
     "sync-key-rejected",

@@ -1,0 +1,115 @@
+import { mkdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { ociAccess, sharedRegistry } from "../support/release-sources";
+import { api, APP, configMap, expectRun, FOLDER, PATH, World } from "../support/world";
+
+const registry = sharedRegistry();
+const withoutGit = { git: undefined, github: undefined };
+
+describe("an install from an artifact", () => {
+  const world = World.shared();
+  const setOci = (changes: object) => world.set({ ...withoutGit, oci: { ...world.args.oci, ...changes } });
+  const push = (name: string, files: object = {}) => registry.push(name, { "shop.yaml": APP, ...files });
+
+  test("a missing tag, a refused login and a missing path are named before any write", async () => {
+    await push("fleet:old");
+    await world.set({ timeout: "5s" });
+    await setOci({ ...ociAccess(registry, "bearer"), tag: "prod" });
+    expect(await world.upFails()).toMatch(/\[missing-artifact\].*tag prod/);
+    await setOci({ tag: "old", password: "wrong-hunter2" });
+    expect(await world.upFails()).toMatch(/^(?![^]*hunter2)[^]*\[credentials-rejected\]/);
+    await setOci({ password: registry.password });
+    expect(await world.upFails()).toMatch(/\[missing-path\].*clusters\/prod[^]*shop\.yaml/);
+    expect(await world.get(api.namespace())).toBeUndefined();
+  });
+
+  test("waits for a tag that is about to be pushed, and needs neither git nor ssh", async () => {
+    const bin = join(world.sandbox.directory, "only-node");
+    mkdirSync(bin);
+    symlinkSync(process.execPath, join(bin, "node"));
+    await world.set({ path: "./", timeout: "3m" });
+    await setOci({ tag: "prod" });
+    const running = world.stack.start(["up", "--yes", "--skip-preview"], { env: { PATH: bin } });
+    await running.waitForOutput(/for a push/);
+    registry.faults.httpStatus(429, 2);
+    const digest = await push("fleet:prod");
+    const output = expectRun(await running.done, true);
+
+    await world.expectSynced();
+    expect(await world.stack.outputs()).toMatchObject({ revision: `prod@${digest}`, commit: digest });
+    expect(await world.preview("--expect-no-changes")).toContain(`The tag prod is prod@${digest}`);
+    expect(output + (await world.stack.export())).not.toContain(registry.password);
+  });
+
+  test("a tag that was pushed again is applied when the update ends", async () => {
+    await world.set({ interval: "1h" });
+    await world.up();
+    const digest = await push("fleet:prod", { "extra.yaml": configMap("extra") });
+    await world.up();
+    expect(await world.applied()).toBe(`prod@${digest}`);
+    await world.expectClean();
+  });
+
+  test("an unsigned artifact is refused by Flux and named by us, and a signed one is applied", async () => {
+    const signer = await registry.newSigner();
+    const before = await world.applied();
+    const digest = await push("fleet:signed", { "extra.yaml": `${configMap("extra")}data: { a: b }\n` });
+    await setOci({ tag: "signed", verify: { publicKeys: [signer.publicKey] } });
+    expect(await world.upFails()).toMatch(new RegExp(`\\[verification-failed\\].*${digest}`));
+    expect(await world.applied()).toBe(before);
+
+    await signer.sign(`fleet@${digest}`);
+    await world.up();
+    expect(await world.applied()).toBe(`signed@${digest}`);
+    await world.expectClean();
+  });
+
+  test("where only the cluster can log in, the artifact is said to be unchecked, and a move needs consent", async () => {
+    const { username, password, hosts } = registry;
+    const login = [`--url=${hosts.bearer}`, `--username=${username}`, `--password=${password}`];
+    expectRun(await world.sandbox.flux(["create", "secret", "oci", "theirs", ...login]), true);
+    await setOci({ username: undefined, password: undefined, existingSecret: "theirs", verify: undefined });
+    expect(await world.up()).toContain("The artifact could not be checked");
+    expect(await world.get(api.secret("flux-system-registry"))).toBeUndefined();
+
+    await setOci({ tag: "old" });
+    expect(await world.upFails()).toMatch(/\[prune[^]*only the cluster can log in/);
+  });
+});
+
+describe("a running install", () => {
+  const world = World.shared();
+
+  test("moves from Git to an artifact of the same repository, with Flux's folder in it", async () => {
+    await world.up();
+    const pods = await world.pods();
+    const paths = await world.repository.files();
+    const files = await Promise.all(paths.map(async (path) => [path, await world.repository.read(path)]));
+    const digest = await registry.push("fleet:mirror", Object.fromEntries(files));
+    await world.set({ ...withoutGit, oci: { ...ociAccess(registry, "basic"), tag: "mirror" } });
+    expect(await world.up()).toContain(`The artifact holds Flux's manifests in ${FOLDER}`);
+    expect([await world.applied(), await world.pods()]).toEqual([`mirror@${digest}`, pods]);
+  });
+
+  test("moves to an artifact without Flux's folder, and keeps running", async () => {
+    const pods = await world.pods();
+    await registry.push("fleet:apps", { [`${PATH}/shop.yaml`]: APP });
+    await world.set({ oci: { ...world.args.oci, tag: "apps" } });
+    await world.up();
+    expect(await world.pods()).toEqual(pods);
+    expect([await world.get(api.source()), await world.get(api.secret())]).toEqual([undefined, undefined]);
+    expect(await world.repository.deployKeys()).toEqual([]);
+    await world.expectClean();
+  });
+
+  test("moves back to Git, where Flux manages itself again", async () => {
+    const pods = await world.pods();
+    await world.set({ ...world.viaGitHub(), oci: undefined });
+    await world.up();
+    expect(await world.pods()).toEqual(pods);
+    expect(await world.get(api.ociSource)).toBeUndefined();
+    const { labels } = (await world.get(api.deployment("source-controller"))).metadata;
+    expect(labels["kustomize.toolkit.fluxcd.io/reconcile"]).toBeUndefined();
+    await world.expectClean();
+  });
+});
