@@ -1,4 +1,11 @@
-export { type DestroyArgs, type FluxBootstrapArgs, type WaitForArgs, WaitForKind } from "./args/types/flux-bootstrap";
+export {
+  type DestroyArgs,
+  type FluxBootstrapArgs,
+  type KeepArgs,
+  KeepKind,
+  type WaitForArgs,
+  WaitForKind,
+} from "./args/types/flux-bootstrap";
 export type {
   DecryptionArgs,
   MultitenancyArgs,

@@ -31,7 +31,7 @@ export interface ClusterOptions {
 /** A service account, which is created if it is missing, or a user. Neither has rights until RBAC grants some. */
 export type Identity = { serviceAccount: string; namespace?: string } | { user: string; groups?: string[] };
 
-export interface Cluster extends Pick<Client, "get" | "list" | "create" | "apply" | "patch" | "delete"> {
+export interface Cluster extends Pick<Client, "get" | "list" | "create" | "apply" | "patch" | "delete" | "watch"> {
   /** The URL for users, which `cutApi` cuts. This object's own methods go around it. */
   server: string;
   caCertificate: string;
@@ -96,6 +96,7 @@ export function startCluster({ node = false, clusterDomain = "cluster.local" }: 
       apply: client.apply,
       patch: client.patch,
       delete: client.delete,
+      watch: (path, resourceVersion) => client.watch(path, resourceVersion),
       kubeconfigWith,
       kubeconfigFor: async (identity) => kubeconfigWith(await credentials(plane, identity)),
       kubectl: async (...args) => run(await program("kubectl"), args, { env }),

@@ -14,7 +14,10 @@ import type { Workload } from "./workload";
 
 export const REAL_CONTROLLERS = ["source-controller", "kustomize-controller"] as const;
 
-type Controller = (typeof REAL_CONTROLLERS)[number] | "source-watcher";
+/** No registry serves these. Each is real when it is on PATH, and otherwise simulated like any other pod. */
+const OPTIONAL_CONTROLLERS = ["source-watcher", "helm-controller"] as const;
+
+type Controller = (typeof REAL_CONTROLLERS)[number] | (typeof OPTIONAL_CONTROLLERS)[number];
 
 export interface Launch {
   pod: Pod;
@@ -23,11 +26,10 @@ export interface Launch {
   crash: boolean;
 }
 
-/** source-watcher is real when it is on PATH, and otherwise simulated like any other pod. */
 export async function realController(pod: Pod, spec: ContainerSpec): Promise<Controller | undefined> {
   const runs = (name: string): boolean => spec.name === "manager" && (appOf(pod) === name || spec.image.includes(name));
-  if (runs("source-watcher") && (await findOnPath("source-watcher"))) return "source-watcher";
-  return REAL_CONTROLLERS.find(runs);
+  const optional = OPTIONAL_CONTROLLERS.find(runs);
+  return optional && (await findOnPath(optional)) ? optional : REAL_CONTROLLERS.find(runs);
 }
 
 const flagValue = (args: string[], name: string): string | undefined =>
@@ -66,7 +68,7 @@ export function startController(context: NodeContext, name: Controller, launch: 
     args.push(`--health-addr=${LOOPBACK}:${health}`, "--metrics-addr=0");
     if (events) args.push(`--events-addr=http://${await routeTo(new URL(events).hostname)}/`);
     if (crash) args.push("--feature-gates=SandboxCrash=true");
-    if (name !== "kustomize-controller")
+    if (name.startsWith("source-"))
       args.push(`--storage-path=${join(home, "data")}`, `--storage-addr=${LOOPBACK}:${http}`);
     const shard = appOf(pod)?.startsWith(`${name}-`) ? appOf(pod)?.slice(name.length) : "";
     if (name !== "source-controller")

@@ -175,6 +175,7 @@ export const PROGRAMS = {
   "source-controller": [onPath("source-controller"), goBuild(FLUX_CONTROLLERS, "source-controller", go)],
   "kustomize-controller": [onPath("kustomize-controller"), goBuild(FLUX_CONTROLLERS, "kustomize-controller", go)],
   "source-watcher": [onPath("source-watcher")],
+  "helm-controller": [onPath("helm-controller")],
   "node-22": [onPath("node", { args: ["--version"], fits: /^v22\./ }), conda("nodejs=22", "node")],
   crane: [onPath("crane"), conda("crane=0.21", "crane")],
   cosign: [onPath("cosign", { args: ["version"], fits: /GitVersion: +v?3\./ }), conda("cosign=3.0", "cosign")],

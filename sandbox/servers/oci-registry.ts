@@ -50,6 +50,7 @@ export function startOciRegistry(): Promise<OciRegistry> {
     const basicLogin = `Basic ${btoa(`${username}:${password}`)}`;
     const [resets, statuses] = [new CountedFault<true>(), new CountedFault<number>()];
 
+    const servers: https.Server[] = [];
     async function serve(listener: http.RequestListener): Promise<string> {
       const server = https.createServer(certificates.server, (incoming, response) => {
         const status = statuses.take();
@@ -57,6 +58,7 @@ export function startOciRegistry(): Promise<OciRegistry> {
         else listener(incoming, response);
       });
       server.prependListener("connection", (socket: Socket) => resets.take() && socket.resetAndDestroy());
+      servers.push(server);
       return `${LOOPBACK}:${await scope.listen(server)}`;
     }
 
@@ -94,7 +96,9 @@ export function startOciRegistry(): Promise<OciRegistry> {
         }
         const origin = ["--source=https://git.test/fleet", `--revision=main@sha1:${"0".repeat(40)}`];
         const flags = [`--path=${folder}`, ...origin, "--insecure-registry", "--output=json"];
-        const pushed = await run(await program("flux"), ["push", "artifact", `oci://${open}/${name}`, ...flags], { env });
+        const pushed = await run(await program("flux"), ["push", "artifact", `oci://${open}/${name}`, ...flags], {
+          env,
+        });
         return (JSON.parse(pushed) as { digest: string }).digest;
       },
       async newSigner() {
@@ -107,7 +111,10 @@ export function startOciRegistry(): Promise<OciRegistry> {
         };
       },
       faults: {
-        resetConnections: (count) => resets.add(true, count),
+        resetConnections: (count) => {
+          for (const server of servers) server.closeIdleConnections();
+          return resets.add(true, count);
+        },
         httpStatus: (status, count) => statuses.add(status, count),
         pending: () => resets.left + statuses.left,
       },

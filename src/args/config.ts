@@ -1,6 +1,7 @@
 import type { InstallRef } from "../flux/model/install-ref";
 import { FLUX_KINDS } from "../flux/model/kinds";
 import type { ClusterAccess } from "../kube/kubeconfig";
+import { KINDS } from "../kube/live";
 import type { ObjectRef } from "../kube/object";
 import { parseDuration } from "../lib/duration";
 import { REFUSED, Validation } from "./fields";
@@ -25,7 +26,12 @@ export interface Config extends Omit<Settings, Regrouped> {
   readonly sync: Pick<NonNullable<Arguments["sync"]>, "rootInterval" | "retryInterval" | "ignore" | "proxy">;
   readonly secretNames: SecretNames;
   readonly waitFor: readonly ObjectRef[];
-  readonly destroy: Required<NonNullable<Arguments["destroy"]>>;
+  readonly destroy: {
+    readonly keepNamespace: boolean;
+    readonly deleteGitFiles: boolean;
+    readonly forgetUnreachable: boolean;
+    readonly drain?: { readonly timeoutSeconds: number; readonly keep: readonly ObjectRef[] };
+  };
   readonly timeoutSeconds: number;
   /** Values other than credentials that the caller marked secret. */
   readonly secrets: Set<string>;
@@ -62,6 +68,12 @@ export function readConfig(input: unknown, { subject, secrets, github, offline =
 
   const { namespace, kubeconfig, context, sync = {}, waitFor = [] } = settings;
   const { name = namespace, kustomizationName = name } = sync;
+  const { drain, drainTimeout = "15m", keep = [], ...destroy } = settings.destroy ?? {};
+  const refTo = (entry: { kind: string; name: string; namespace?: string }): ObjectRef => {
+    if (entry.kind === "Namespace") return { ...KINDS.namespace, name: entry.name };
+    const kind = entry.kind === "HelmRelease" ? FLUX_KINDS.helmRelease : FLUX_KINDS.kustomization;
+    return { ...kind, name: entry.name, namespace: entry.namespace ?? namespace };
+  };
   return {
     ...settings,
     cluster: { kubeconfig, context },
@@ -73,12 +85,14 @@ export function readConfig(input: unknown, { subject, secrets, github, offline =
     source,
     sync,
     secretNames: secretNamesOf(settings),
-    waitFor: waitFor.map((entry) => ({
-      ...(entry.kind === "HelmRelease" ? FLUX_KINDS.helmRelease : FLUX_KINDS.kustomization),
-      name: entry.name,
-      namespace: entry.namespace ?? namespace,
-    })),
-    destroy: { keepNamespace: false, deleteGitFiles: false, forgetUnreachable: false, ...settings.destroy },
+    waitFor: waitFor.map(refTo),
+    destroy: {
+      keepNamespace: false,
+      deleteGitFiles: false,
+      forgetUnreachable: false,
+      ...destroy,
+      drain: drain ? { timeoutSeconds: parseDuration(drainTimeout) / 1000, keep: keep.map(refTo) } : undefined,
+    },
     timeoutSeconds: parseDuration(settings.timeout) / 1000,
     secrets: validation.secrets,
   };

@@ -38,6 +38,10 @@ export function checkRules(settings: Settings, offline: boolean, validation: Val
     if (kind !== "HelmRelease" || components.includes("helm-controller")) continue;
     refuse(`waitFor[${index}]`, "is a HelmRelease, which nothing would reconcile; add helm-controller to components");
   }
+  for (const [index, { kind, namespace }] of (settings.destroy?.keep ?? []).entries()) {
+    if (kind !== "Namespace" || namespace === undefined) continue;
+    refuse(`destroy.keep[${index}].namespace`, "does not apply to a Namespace; put the namespace in name");
+  }
   checkTolerations(settings, validation);
   for (const [index, { patch, target }] of patches.entries()) {
     if (target || hasUnknown(patch) || namesItsObject(readYaml(patch))) continue;

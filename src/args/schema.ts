@@ -251,7 +251,23 @@ export const schema = shape(
     timeout: knownText(normalizeDuration),
     maxRestarts: integer(0, 10),
     requireDriftCheck: flag,
-    destroy: shape({ keepNamespace: flag, deleteGitFiles: flag, forgetUnreachable: flag }),
+    destroy: shape({
+      drain: flag,
+      drainTimeout: knownText(normalizeDuration),
+      keep: list(
+        shape(
+          {
+            kind: knownText(oneOf("Kustomization", "HelmRelease", "Namespace")),
+            name: text(dnsName),
+            namespace: text(dnsLabel),
+          },
+          ["kind", "name"],
+        ),
+      ),
+      keepNamespace: flag,
+      deleteGitFiles: flag,
+      forgetUnreachable: flag,
+    }),
   },
   ["path"],
 );

@@ -62,6 +62,7 @@ export class PlannedSteps {
       inventory: this.plan.inventory,
       keepNamespace: config.destroy.keepNamespace,
       forgetUnreachable: config.destroy.forgetUnreachable,
+      drain: config.destroy.drain,
       hasDeployKeys: this.credentials.hasDeployKeys,
       gitFiles: this.credentials.gitFiles,
     };

@@ -19,6 +19,13 @@ export interface ManagedFields {
   readonly fieldsV1?: JsonObject;
 }
 
+export interface OwnerReference {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly name: string;
+  readonly uid: string;
+}
+
 export interface LiveMetadata {
   readonly name: string;
   readonly namespace?: string;
@@ -30,7 +37,7 @@ export interface LiveMetadata {
   readonly labels?: Partial<Record<string, string>>;
   readonly annotations?: Partial<Record<string, string>>;
   readonly finalizers?: readonly string[];
-  readonly ownerReferences?: readonly { readonly uid: string; readonly kind?: string }[];
+  readonly ownerReferences?: readonly OwnerReference[];
   readonly managedFields?: readonly ManagedFields[];
 }
 
@@ -74,6 +81,11 @@ export type Pod = LiveObject<
   { phase: string; containerStatuses: readonly ContainerStatus[]; initContainerStatuses: readonly ContainerStatus[] }
 >;
 
+export type Volume = LiveObject<
+  { claimRef: { uid?: string }; persistentVolumeReclaimPolicy: string },
+  { phase: string }
+>;
+
 export type Crd = LiveObject<
   { group: string; names: { kind: string }; versions: readonly { name: string; storage: boolean }[] },
   { storedVersions: readonly string[] }
@@ -90,10 +102,14 @@ export const KINDS = {
   service: { apiVersion: "v1", kind: "Service" },
   serviceAccount: { apiVersion: "v1", kind: "ServiceAccount" },
   claim: { apiVersion: "v1", kind: "PersistentVolumeClaim" },
+  volume: { apiVersion: "v1", kind: "PersistentVolume" },
   quota: { apiVersion: "v1", kind: "ResourceQuota" },
   deployment: { apiVersion: "apps/v1", kind: "Deployment" },
+  statefulSet: { apiVersion: "apps/v1", kind: "StatefulSet" },
+  daemonSet: { apiVersion: "apps/v1", kind: "DaemonSet" },
   replicaSet: { apiVersion: "apps/v1", kind: "ReplicaSet" },
   endpointSlice: { apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice" },
+  ingress: { apiVersion: "networking.k8s.io/v1", kind: "Ingress" },
   networkPolicy: { apiVersion: "networking.k8s.io/v1", kind: "NetworkPolicy" },
   clusterRole: { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole" },
   clusterRoleBinding: { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRoleBinding" },

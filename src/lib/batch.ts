@@ -31,3 +31,15 @@ export function cached<Key, Value>(cache: Map<Key, Value>, key: Key, compute: ()
   if (!cache.has(key)) cache.set(key, compute());
   return cache.get(key) as Value;
 }
+
+/** Maps over `items`, with a few calls under way at a time. */
+export async function inChunks<Item, Result>(
+  items: readonly Item[],
+  work: (item: Item) => Promise<Result>,
+): Promise<Result[]> {
+  const size = 20;
+  const results: Result[] = [];
+  for (let at = 0; at < items.length; at += size)
+    results.push(...(await Promise.all(items.slice(at, at + size).map(work))));
+  return results;
+}

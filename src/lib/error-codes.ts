@@ -71,6 +71,8 @@ export const ERROR_CODES = {
     "namespace-terminating",
     "crd-not-served",
     "teardown-stuck",
+    "drain-refused",
+    "drain-stuck",
   ],
   controllers: [
     "image-pull",

@@ -48,3 +48,11 @@ export function stringsIn(value: Json | undefined): string[] {
   if (typeof value === "string") return [value];
   return typeof value === "object" && value !== null ? Object.values(value).flatMap(stringsIn) : [];
 }
+
+/** The values, at any depth, whose keys match `key`. */
+export function valuesUnder(value: unknown, key: RegExp): unknown[] {
+  if (typeof value !== "object" || value === null) return [];
+  return Object.entries(value as Record<string, unknown>).flatMap(([name, member]) =>
+    key.test(name) ? [member] : valuesUnder(member, key),
+  );
+}

@@ -1,7 +1,7 @@
 import { controllerRollout } from "../flux/model/controllers";
 import type { InstallRef } from "../flux/model/install-ref";
 import type { FluxObject } from "../flux/model/kinds";
-import { PAUSED } from "../flux/model/metadata";
+import { DRAINING, PAUSED } from "../flux/model/metadata";
 import { currentReady, laterRevisionFailure } from "../flux/model/status";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import { annotation } from "../kube/live";
@@ -39,7 +39,8 @@ export function health(cluster: ClusterState, { source, root }: InstallRef, vers
     if (!live) continue;
     const { ready, text } = currentReady(live);
     const laterFailure = laterRevisionFailure(live);
-    if (live.spec?.suspend) faults.push(`${id} is suspended`);
+    if (annotation(live, DRAINING) !== undefined) faults.push(`${id} is suspended by a drain that did not finish`);
+    else if (live.spec?.suspend) faults.push(`${id} is suspended`);
     else if (laterFailure) warnings.push(laterFailure);
     else if (ready === false || !(live.status?.artifact ?? live.status?.lastAppliedRevision))
       faults.push(`${id} ${text}`);

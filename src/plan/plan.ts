@@ -45,6 +45,9 @@ export interface Plan {
   readonly messages: readonly { readonly level: "info" | "warn"; readonly text: string }[];
 }
 
+const DRAIN_WARNING =
+  "With destroy.drain, a destroy will delete the workloads that Flux has deployed, with their data. So will removing this component from the program.";
+
 /** Decides what to refuse, what to apply and which steps to run again. It reads and writes nothing. */
 export function plan(desired: Desired, observed: Observed): Plan | { readonly refusals: readonly Problem[] } {
   const { config, rendered, newToken } = desired;
@@ -67,6 +70,8 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
   const { toRemove = [], kept = [] } = cluster ? removals(desired, cluster, manifests, inventory) : {};
   const isTakeover = stored.owner !== undefined && stored.owner !== desired.owner.stack;
   const ownsClaim = stored.holder === desired.owner.urn && stored.owner === desired.owner.stack;
+  // The teardown undoes an unfinished drain when it claims the install again.
+  const keepsClaim = ownsClaim && stored.drain === undefined;
 
   /** Keeps the stored token while the step has nothing to do. */
   const token = (storedToken: string | undefined, keep: boolean): string =>
@@ -93,6 +98,7 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
           health: healthToken,
           version: rendered.version,
           ...(config.source.ref && { revision: revisionToken }),
+          ...(config.destroy.drain && { destroy: "drain" }),
           ...deletedEntry(rendered, manifests),
         },
       },
@@ -105,7 +111,7 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
     crdVersions,
     rerunTokens: {
       commit: commitToken,
-      claim: isTakeover ? takeoverToken(newToken, stored.owner ?? "") : token(stored.claimStamp, ownsClaim),
+      claim: isTakeover ? takeoverToken(newToken, stored.owner ?? "") : token(stored.claimStamp, keepsClaim),
       // The gates run again whenever an object is applied again or something is unhealthy.
       gates: digest([annotationsOf(objects), healthToken]),
       variables: digest(annotationsOf(objects.filter(({ manifest }) => isVariables(config, manifest)))),
@@ -119,6 +125,9 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
         level: "warn" as const,
         text,
       })),
+      ...(config.destroy.drain && stored.destroy === undefined
+        ? [{ level: "warn" as const, text: DRAIN_WARNING }]
+        : []),
       ...(revision
         ? [{ level: "info" as const, text: `The ${describeReference(config.source.ref)} is ${revision}` }]
         : []),

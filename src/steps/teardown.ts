@@ -1,8 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { type InstallRef, stateConfigMapRef } from "../flux/model/install-ref";
 import type { Inventory } from "../flux/model/inventory";
+import { FLUX_KINDS } from "../flux/model/kinds";
 import { samePath } from "../flux/model/paths";
 import { type Claim, isClaimedButNotAdopted, isClaimedBy, writeClaim } from "../flux/operations/claim";
+import { readWhatIsLeft, summarize } from "../flux/operations/destroy-summary";
+import { drain, undoDrain } from "../flux/operations/drain/drain";
+import type { Progress } from "../flux/operations/drain/progress";
 import { deleteNamespaceIfOurs, ensureNamespace } from "../flux/operations/namespace";
 import { recordSyncedFolder, type SyncedFolder } from "../flux/operations/synced-folder";
 import { uninstall } from "../flux/operations/uninstall";
@@ -12,6 +16,7 @@ import { commitAndPush, type PushTarget } from "../git/push";
 import type { GitEndpoint } from "../git/remote";
 import { Repository } from "../git/repository";
 import type { KubeClient } from "../kube/client";
+import { idOf, type ObjectRef } from "../kube/object";
 import { followPin } from "../kube/pinned-context";
 import { serverAnswers } from "../kube/server-answers";
 import type { ErrorCode } from "../lib/error-codes";
@@ -30,6 +35,7 @@ interface Input extends ClusterInput, Pick<Claim, "owner" | "holder"> {
   readonly inventory: Inventory;
   readonly keepNamespace: boolean;
   readonly forgetUnreachable: boolean;
+  readonly drain?: { readonly timeoutSeconds: number; readonly keep: readonly ObjectRef[] };
   readonly hasDeployKeys?: boolean;
   /** Set when a destroy deletes our files from Git. */
   readonly gitFiles?: GitFiles;
@@ -49,19 +55,20 @@ interface Output {
 }
 
 /**
- * On create and update, claims Flux's namespace, creating it if need be. On delete, uninstalls Flux. Pulumi also deletes
- * a resource that was renamed or replaced, but by then the successor has overwritten the claim, and nothing is removed.
+ * On create and update, claims Flux's namespace, creating it if need be. On delete, drains and uninstalls Flux. Pulumi
+ * also deletes a resource that was renamed or replaced, but by then the successor has overwritten the claim, and nothing is removed.
  */
 export const step: Step<Input, Output | undefined> = {
   type: "command",
   async run(context) {
     if (context.command !== "uninstall") return claimNamespace(context);
-    await uninstallIfClaimed(context);
+    const summary = await uninstallIfClaimed(context);
     // The github provider fails on a key that is gone, and a destroy runs no other code of ours that could explain that.
     if (context.input.hasDeployKeys)
       context.report(
         "If revoking a deploy key fails with 404, the key is already gone: run `pulumi destroy --refresh`",
       );
+    summary.forEach(context.report);
     return undefined;
   },
 };
@@ -77,6 +84,8 @@ async function claimNamespace(context: Context): Promise<Output> {
   await retry("the namespace", context, async () => {
     await ensureNamespace(cluster, install.namespace, namespaceLabels);
     await writeClaim(cluster, install.namespace, { owner, holder, claim, claimStamp: rerunToken });
+    if (await undoDrain(cluster, install.namespace))
+      context.log("info", "Flux is bringing back what a destroy has drained");
   });
   if (previous && previous.server !== server) {
     const advice = `If ${previous.server} is another cluster, Flux keeps running there: remove it with \`flux uninstall\`.`;
@@ -85,24 +94,46 @@ async function claimNamespace(context: Context): Promise<Output> {
   return { claim, server };
 }
 
-async function uninstallIfClaimed(context: Context): Promise<void> {
-  const { install, keepNamespace } = context.input;
+/** Returns the lines that say what went and what stayed. */
+async function uninstallIfClaimed(context: Context): Promise<string[]> {
+  const { install, keepNamespace, gitFiles } = context.input;
   const { namespace } = install;
   const cluster = await claimedCluster(context);
-  if (!cluster) {
-    context.report("Nothing to remove: the cluster is gone, or its Flux is no longer this resource's");
-    return;
-  }
-  if (await retry("the cluster", context, () => isClaimedButNotAdopted(cluster, install))) {
-    context.report("Leaving Flux as it is: the update that was to adopt it changed nothing");
-  } else {
-    await removeFlux(cluster, context);
-  }
-  await retry(`namespace ${namespace} to be deleted`, context, async () => {
-    if (!keepNamespace) await deleteNamespaceIfOurs(cluster, namespace, context);
+  if (!cluster) return ["Nothing to remove: the cluster is gone, or its Flux is no longer this resource's"];
+  const isAdopted = !(await retry("the cluster", context, () => isClaimedButNotAdopted(cluster, install)));
+
+  const drainStarted = Date.now();
+  const drained = isAdopted ? await drainIfAsked(cluster, context) : undefined;
+  const afterDrain = { ...context, deadline: context.deadline + Date.now() - drainStarted };
+  if (isAdopted) await removeFlux(cluster, afterDrain);
+  const left = await retry(`namespace ${namespace} to be deleted`, afterDrain, async () => {
+    if (!keepNamespace) await deleteNamespaceIfOurs(cluster, namespace, afterDrain);
+    const left = await readWhatIsLeft(cluster, namespace);
     // The claim goes last, so that a destroy that was interrupted can be run again.
     await cluster.delete(stateConfigMapRef(namespace));
+    return left;
   });
+  if (!isAdopted) return ["Leaving Flux as it is: the update that was to adopt it changed nothing"];
+  const hasGitFiles = install.source.kind === FLUX_KINDS.gitRepository.kind;
+  return summarize({ ...left, namespace, drained, keepsGitFiles: hasGitFiles ? !gitFiles : undefined });
+}
+
+async function drainIfAsked(cluster: KubeClient, context: Context): Promise<Progress | undefined> {
+  const { install, inventory, drain: settings } = context.input;
+  if (!settings) return undefined;
+  const [claim, root] = await retry("the cluster", context, () =>
+    Promise.all([stateConfigMapRef(install.namespace), install.root].map((ref) => cluster.get(ref))),
+  );
+  // Without its claim, an install that looks like ours may be a successor's.
+  if (root && claim?.data?.claim === undefined) {
+    throw new Failure({
+      code: "drain-refused",
+      cause: `${idOf(stateConfigMapRef(install.namespace))} has lost the claim that says whose Flux this is`,
+      remedy: "Run `pulumi up`, which claims Flux again, and then destroy. Nothing has been deleted.",
+    });
+  }
+  const deadline = Date.now() + settings.timeoutSeconds * 1000;
+  return drain(cluster, { install, inventory, keep: settings.keep }, { ...context, deadline });
 }
 
 async function removeFlux(cluster: KubeClient, context: Context): Promise<void> {

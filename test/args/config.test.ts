@@ -154,7 +154,11 @@ const CASES: Record<string, Case> = {
       "ref.tag": ["v1.4.0", "v1..4"],
       "ref.semver": ["1.x", "latest"],
       "verify.publicKeys": [[SSH_PUBLIC_KEY], [SSH_KEY], { version: "v2.9.0", "git.pushBranch": "flux" }],
-      "verify.mode": ["Tag", "tag", { version: "v2.9.0", "sync.ref.tag": "v1", "sync.verify.publicKeys": [SSH_PUBLIC_KEY] }],
+      "verify.mode": [
+        "Tag",
+        "all",
+        { version: "v2.9.0", "sync.ref.tag": "v1", "sync.verify.publicKeys": [SSH_PUBLIC_KEY] },
+      ],
     },
   ),
   ...group(
@@ -272,7 +276,22 @@ const CASES: Record<string, Case> = {
   timeout: ["1h", "soon"],
   maxRestarts: [0, 11],
   requireDriftCheck: toggle(),
-  ...group("destroy", {}, { keepNamespace: toggle(), deleteGitFiles: toggle(), forgetUnreachable: toggle() }),
+  ...group(
+    "destroy.keep.0",
+    { "destroy.drain": true, "destroy.keep.0": { kind: "Kustomization", name: "a" } },
+    { kind: ["Namespace", "Deployment"], name: ["cni", "a/b"], namespace: ["apps", "a.b"] },
+  ),
+  ...group(
+    "destroy",
+    {},
+    {
+      drain: toggle(),
+      drainTimeout: ["1h", "soon", { "destroy.drain": true }],
+      keepNamespace: toggle(),
+      deleteGitFiles: toggle(),
+      forgetUnreachable: toggle(),
+    },
+  ),
 };
 
 /** The component reads these from the config as they are. Every other one must show in what is made from the config. */
@@ -377,6 +396,7 @@ test.each<[string, object]>([
   ["git.signing.reusePushKey", { git: { url: HTTPS_URL, http: {}, signing: { reusePushKey: true } } }],
   ["git.signing.gpgKeyId", { git: { url: SSH_URL, signing: { sshKey: SSH_KEY, gpgKeyId: "01234567" } } }],
   ["destroy.deleteGitFiles", { git: { url: SSH_URL, push: false }, destroy: { deleteGitFiles: true } }],
+  ["destroy.keep[0].namespace", { destroy: { keep: [{ kind: "Namespace", name: "a", namespace: "a" }] } }],
   ["sync.ref", { sync: { ref: { tag: "v1", semver: "1.x" } } }],
   ["git", { oci: { url: OCI_URL }, git: { url: SSH_URL } }],
   ["sync.ref", { oci: { url: OCI_URL }, sync: { ref: { tag: "v1" } } }],

@@ -46,7 +46,9 @@ test("resolves a range and a digest, and finds nothing for a reference that matc
 test("names a refused login, an untrusted certificate and a registry without TLS", async () => {
   for (const host of ["basic", "bearer"] as const) {
     for (const password of ["wrong", undefined])
-      await expect(pull({ ...ociAccess(server, host), password })).rejects.toMatchObject(refusal("credentials-rejected"));
+      await expect(pull({ ...ociAccess(server, host), password })).rejects.toMatchObject(
+        refusal("credentials-rejected"),
+      );
   }
   await expect(pull({ ...ociAccess(server, "basic"), caCertificate: undefined })).rejects.toMatchObject(
     refusal("certificate", "oci.caCertificate"),
@@ -74,7 +76,8 @@ test("retries failed handshakes, 429 and 5xx", async () => {
   const report = jest.fn();
   const source = ociSource({ kind: "OCIRepository", ...access }, { deadline: Infinity, report });
   expect(await source.resolve(undefined as never, "")).toBe(`v1.0.0@${digests["v1.0.0"]}`);
-  expect([server.faults.pending(), report.mock.calls.length]).toEqual([0, 3]);
+  expect(server.faults.pending()).toBe(0);
+  expect(report.mock.calls.join("\n")).toMatch(/cannot reach the registry[^]*HTTP 429[^]*HTTP 503/);
 });
 
 test("spells out Docker Hub's short names", () => {
@@ -97,7 +100,11 @@ describe("a layer", () => {
   });
 
   test("is refused if it is no gzipped tar, or has a path that leaves it", async () => {
-    for (const layer of [Buffer.from("kind: ConfigMap"), layerOf([[{ name: "a/../../b" }]]), layerOf([[{ name: "/b" }]])])
+    for (const layer of [
+      Buffer.from("kind: ConfigMap"),
+      layerOf([[{ name: "a/../../b" }]]),
+      layerOf([[{ name: "/b" }]]),
+    ])
       await expect(unpack(layer)).rejects.toMatchObject(refusal("bad-artifact"));
   });
 

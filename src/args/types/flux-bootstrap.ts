@@ -235,8 +235,37 @@ export interface WaitForArgs {
   readonly namespace?: pulumi.Input<string>;
 }
 
+/** The kinds of object that a drain can leave running. */
+export const KeepKind = {
+  /** A Kustomization, with all that it has applied. */
+  Kustomization: "Kustomization",
+  /** A HelmRelease, whose release stays installed. */
+  HelmRelease: "HelmRelease",
+  /** A namespace, with all that is in it. */
+  Namespace: "Namespace",
+} as const;
+
+/** The kinds of object that a drain can leave running. */
+export type KeepKind = (typeof KeepKind)[keyof typeof KeepKind];
+
+/** An object that a drain leaves running. */
+export interface KeepArgs {
+  /** `Kustomization`, `HelmRelease` or `Namespace`. */
+  readonly kind: KeepKind;
+  /** Its name. */
+  readonly name: pulumi.Input<string>;
+  /** The namespace of a Kustomization or a HelmRelease; Flux's own by default. */
+  readonly namespace?: pulumi.Input<string>;
+}
+
 /** What a destroy does. */
 export interface DestroyArgs {
+  /** Deletes the workloads that Flux has deployed, with their data, before Flux itself; false by default. */
+  readonly drain?: boolean;
+  /** How long a drain may take; `15m` by default. After that the destroy fails, and Flux stays installed. */
+  readonly drainTimeout?: string;
+  /** What a drain leaves running, such as the CNI, with all that it depends on. Nothing by default. */
+  readonly keep?: KeepArgs[];
   /**
    * Keeps the namespace; false by default. One that we did not create, or that holds anything of somebody else's, stays
    * in any case.

@@ -48,6 +48,8 @@ export type FluxObject = LiveObject<
     sourceRef: { kind: string; name: string; namespace?: string };
     deletionPolicy: string;
     kubeConfig: object;
+    dependsOn: readonly { name: string; namespace?: string }[];
+    uninstall: { deletionPropagation?: string };
     healthChecks: readonly { apiVersion?: string; kind: string; name: string; namespace?: string }[];
   },
   {

@@ -1,4 +1,4 @@
-import { annotation, type LiveObject } from "../../kube/live";
+import { annotation, label, type LiveObject } from "../../kube/live";
 import type { Manifest } from "../../kube/object";
 import { isObject, type Json } from "../../lib/json";
 
@@ -12,6 +12,8 @@ export const APPLIED = "flux-bootstrap/applied";
 export const CREATED = "flux-bootstrap/created";
 /** Marks an object whose reconciliation we have disabled until Flux has fetched our commit. */
 export const PAUSED = "flux-bootstrap/held";
+/** Marks a Kustomization or a HelmRelease that a drain has suspended. The value is the namespace of the drained Flux. */
+export const DRAINING = "flux-bootstrap/draining";
 
 /**
  * The flux CLI's own field manager, under which the Pulumi resources apply. Under another name, we could never remove a
@@ -31,6 +33,8 @@ export const COMPONENT = "app.kubernetes.io/component";
 export const INSTANCE = "app.kubernetes.io/instance";
 export const VERSION = "app.kubernetes.io/version";
 export const PART_OF_FLUX = "app.kubernetes.io/part-of=flux";
+
+export const isPartOfFlux = (live: LiveObject): boolean => label(live, "app.kubernetes.io/part-of") === "flux";
 
 /** The label selector for the objects of the Flux in `namespace`. */
 export const instanceSelector = (namespace: string): string => `${PART_OF_FLUX},${INSTANCE}=${namespace}`;

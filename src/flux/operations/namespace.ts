@@ -48,13 +48,13 @@ export async function deleteNamespaceIfOurs(cluster: KubeClient, name: string, c
 
 /** Objects that Kubernetes, or a controller that is now gone, puts into every namespace. */
 const SYSTEM_OBJECTS =
-  /^(Event|Lease|Endpoints|PodMetrics)\/|^ServiceAccount\/[^/]+\/default$|^ConfigMap\/[^/]+\/(kube-root-ca\.crt|openshift-service-ca\.crt|istio-ca-root-cert)$/;
+  /^(Lease|Endpoints|PodMetrics)\/|^ServiceAccount\/[^/]+\/default$|^ConfigMap\/[^/]+\/(kube-root-ca\.crt|openshift-service-ca\.crt|istio-ca-root-cert)$/;
 
-/** The objects in a namespace, without those that Kubernetes put there and those that another listed object owns. */
-export async function namespaceContents(cluster: KubeClient, namespace: string): Promise<LiveObject[]> {
+/** The objects in one namespace or in all, without those that Kubernetes put there or that another listed object owns. */
+export async function namespaceContents(cluster: KubeClient, namespace?: string): Promise<LiveObject[]> {
   const kinds = await deletableKinds(cluster);
   const objects: LiveObject[] = [];
-  for (const kind of kinds.filter(({ namespaced }) => namespaced)) {
+  for (const kind of kinds.filter(({ kind, namespaced }) => namespaced && kind !== KINDS.event.kind)) {
     objects.push(...(await cluster.list(kind, { namespace, metadataOnly: true })));
   }
   // An owner in this namespace is judged itself, or is gone and takes the object with it. Any other owner lives on.

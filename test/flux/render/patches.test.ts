@@ -151,7 +151,7 @@ test("a hand-written kustomization shapes our objects, and its own resources are
 });
 
 test.each([
-  ["GitRepository", "/spec/ref/branch", "gets another spec.ref; set branch instead"],
+  ["GitRepository", "/spec/ref/branch", "follows the branch other; set branch or sync.ref instead"],
   ["GitRepository", "/spec/url", "gets another spec.url; set sync.url instead"],
   ["Kustomization", "/spec/path", "gets another spec.path; set path instead"],
   ["Kustomization", "/metadata/name", "is renamed or deleted"],
@@ -168,7 +168,9 @@ test("a tag in gotk-sync.yaml is a conflict that names the argument", async () =
     ...files,
     [path]: files[path].replace("ref:", "ref:\n    tag: v1"),
   });
-  await expect(build({}, edit)).rejects.toThrow(/\[overlay-conflict\][^]*follows the tag v1; set branch or sync.ref instead/);
+  await expect(build({}, edit)).rejects.toThrow(
+    /\[overlay-conflict\][^]*follows the tag v1; set branch or sync.ref instead/,
+  );
 });
 
 test("the root's own patches and images reach our objects, and may be meant for others", async () => {
