@@ -1,4 +1,5 @@
 import { Arena, PATH, succeeded } from "./arena";
+import { drainKustomizations } from "./drain";
 import { type Machines, pushAtOnce } from "./fleet";
 import { growRepository } from "./large-repository";
 import { peakOfSteps } from "./memory";
@@ -91,6 +92,25 @@ export const COSTS: readonly Cost[] = [
         result: `100: ${figures(small)}; 300: ${figures(large)}`,
         met: isLinear && median(large.previews) <= 3 * median(large.unchangedPreviews),
       };
+    },
+  },
+  {
+    name: "drain",
+    slow: true,
+    target: "100 Kustomizations take at most 5 × as long as one",
+    async measure(runs) {
+      const [one, hundred] = await alternate(
+        runs,
+        () => drainKustomizations(1),
+        () => drainKustomizations(100),
+      );
+      const compare = (part: "drain" | "destroy"): { text: string; ratio: number } => {
+        const [few = [], many = []] = [one, hundred].map((results) => results.map((result) => result[part]));
+        const ratio = median(many) / median(few);
+        return { text: `${part}: ${summarise(few)} and ${summarise(many)}: ${ratio.toFixed(1)}`, ratio };
+      };
+      const [drain, destroy] = [compare("drain"), compare("destroy")];
+      return { result: `${drain.text}; ${destroy.text}`, met: drain.ratio <= 5 };
     },
   },
   fleetPush("fleet-push", "one"),

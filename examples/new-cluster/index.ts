@@ -31,6 +31,8 @@ const flux = new FluxBootstrap("flux", {
     values: { CLUSTER_NAME: stack, API_SERVER: apiServer },
     secrets: { STATUS_TOKEN: config.requireSecret("statusToken") },
   },
+  // The cluster goes with the stack, so the workloads have to release their load balancers and volumes first.
+  destroy: { drain: true },
 });
 
 export const { revision } = flux;

@@ -11,10 +11,12 @@ import {
   startSandbox,
 } from "../../sandbox";
 import { CHECKOUT } from "../support/consumer";
-import { api, expectRun } from "../support/world";
+import { ociAccess, sharedRegistry } from "../support/release-sources";
+import { api, configMap, expectRun } from "../support/world";
 
 // The YAML examples run in plugin.test.ts, and those that no sandbox can serve in test/component/examples.test.ts.
 
+const registry = sharedRegistry();
 let sandbox: Sandbox;
 let repository: Repository;
 
@@ -87,8 +89,11 @@ test("new-cluster, with a kind that hands out the sandbox's cluster", async () =
     "Status of prod",
     "throwaway",
   ]);
-  await repository.commit({ [app]: null });
   expect(await stack.export()).not.toContain(sandbox.cluster.token);
+
+  expectRun(await stack.destroy(), true);
+  expect(await sandbox.cluster.get("/api/v1/namespaces/default/secrets/status-page")).toBeUndefined();
+  await repository.commit({ [app]: null });
 });
 
 test("fleet", async () => {
@@ -125,6 +130,32 @@ test("gitea", async () => {
 
   expectRun(await stack.destroy(), true);
   expect(await repository.deployKeys()).toEqual(before);
+});
+
+test("git-tags", async () => {
+  const stack = await example("git-tags", {
+    config: { url: repository.sshUrl },
+    secrets: { privateKey: await registeredKey() },
+  });
+  const running = stack.start(["up", "--yes", "--skip-preview"]);
+  const commit = await running.waitForOutput(/(?<=tag commit )[0-9a-f]{40}/);
+  await repository.tag("v1.0.0", commit);
+  expectRun(await running.done, true);
+  expect((await stack.outputs()).revision).toBe(`v1.0.0@sha1:${commit}`);
+  expectRun(await stack.destroy(), true);
+});
+
+test("oci", async () => {
+  const digest = await registry.push("fleet:v1.0.0", { "clusters/prod/app.yaml": configMap("from-artifact") });
+  const signer = await registry.newSigner();
+  await signer.sign(`fleet@${digest}`);
+  const { password = "", ...access } = ociAccess(registry, "bearer");
+  const stack = await example("oci", {
+    config: { ...access, cosignPublicKey: signer.publicKey },
+    secrets: { password },
+  });
+  expectRun(await stack.up(), true);
+  expect((await stack.outputs()).revision).toBe(`v1.0.0@${digest}`);
 });
 
 test("unit-test", async () => {

@@ -36,7 +36,10 @@ test("the cluster follows a newer tag and not the branch, and that is no drift",
 });
 
 test("source-controller picks the tag that we pick", async () => {
-  const tags = "v0.0.3 0.0.4 v0.2.1 v0.3.0-rc.1 v1.0.0 v1.2.0-alpha v1.2.0-alpha.2 v1.2.0-alpha.10 v1.2.0 v1.2.9+build.5 v1.10.0 v1.11 v2.0.0-rc.1 v2.0.0-rc.01 v3 v03.1.0 v4.0.0 v4.1.0-0 release-5.0.0 latest".split(" ");
+  const tags =
+    "v0.0.3 0.0.4 v0.2.1 v0.3.0-rc.1 v1.0.0 v1.2.0-alpha v1.2.0-alpha.2 v1.2.0-alpha.10 v1.2.0 v1.2.9+build.5 v1.10.0 v1.11 v2.0.0-rc.1 v2.0.0-rc.01 v3 v03.1.0 v4.0.0 v4.1.0-0 release-5.0.0 latest".split(
+      " ",
+    );
   const ranges = [
     ...["*", "x", "1.x", "1", "1.2", "1.2.x", "v1.2.0", "=1.2.9", "2.x", "3.x", "0.x", "0.0.x", "1.x.x", "*-0"],
     ...["~1.2", "~1", "~>1.2.0", "~0.0.0", "~0", "^1.2", "^0.2", "^0.0.3", "^0.0", "^0", "^*", "^1.2.0-alpha"],
@@ -95,10 +98,16 @@ describe("an install of the flux CLI whose gotk-sync.yaml names a tag by hand", 
   test("is refused without sync.ref, and adopted with it", async () => {
     const { username, token } = world.git;
     const login = ["--token-auth", `--username=${username}`, `--password=${token}`, "--allow-insecure-http"];
-    const target = [`--url=${world.repository.httpUrl}`, `--path=${PATH}`, "--components=source-controller,kustomize-controller"];
+    const target = [
+      `--url=${world.repository.httpUrl}`,
+      `--path=${PATH}`,
+      "--components=source-controller,kustomize-controller",
+    ];
     expect((await world.sandbox.flux(["bootstrap", "git", "--silent", ...target, ...login])).ok).toBe(true);
     const sync = (await world.repository.read(`${FOLDER}/gotk-sync.yaml`))!;
-    const pinned = await world.repository.commit({ [`${FOLDER}/gotk-sync.yaml`]: sync.replace("branch: main", "tag: prod") });
+    const pinned = await world.repository.commit({
+      [`${FOLDER}/gotk-sync.yaml`]: sync.replace("branch: main", "tag: prod"),
+    });
     await world.repository.tag("prod");
     await world.reconcile(`prod@sha1:${pinned}`);
     await world.expectApp();
@@ -108,7 +117,8 @@ describe("an install of the flux CLI whose gotk-sync.yaml names a tag by hand", 
     expect(await world.upFails()).toMatch(/\[overlay-conflict\][^]*sync\.ref/);
 
     await world.set({ sync: { ref: { tag: "prod" } } });
-    expect(await upAndTag(world, "prod")).toBe(await world.applied());
+    await world.up();
+    expect([await world.applied(), await world.repository.head()]).toEqual([`prod@sha1:${pinned}`, pinned]);
     await world.expectClean();
   });
 });

@@ -1,7 +1,7 @@
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { FluxBootstrap } from "../../src";
-import { ARGS, bootstrap, run, valueOf } from "../component/harness";
+import { ARGS, bootstrap, run, UNKNOWN, unknown, valueOf } from "../component/harness";
 
 // Any attempt to start a program or open a connection fails the test that makes it.
 beforeAll(() => {
@@ -24,6 +24,32 @@ test("every output resolves", async () => {
     pushPublicKey: expect.stringMatching(/^ssh-ed25519 \S+$/),
     syncPublicKey: expect.stringMatching(/^ssh-ed25519 \S+$/),
   });
+});
+
+test("the outputs name Flux's objects", async () => {
+  const { result: flux } = await bootstrap({ sync: { name: "fleet", kustomizationName: "root" }, variables: {} });
+  const { sourceName, kustomizationName, variablesName, serviceAccounts } = flux;
+  expect(await valueOf(pulumi.output({ sourceName, kustomizationName, variablesName, serviceAccounts }))).toEqual({
+    sourceName: "fleet",
+    kustomizationName: "root",
+    variablesName: "cluster-variables",
+    serviceAccounts: { "source-controller": "source-controller", "kustomize-controller": "kustomize-controller" },
+  });
+});
+
+test("a variable that is not known yet previews as unknown", async () => {
+  const variables = { values: { DOMAIN: unknown(), CLUSTER: "prod" } };
+  const result = await run(() => new FluxBootstrap("flux", { ...ARGS, variables }), { preview: true });
+  expect(result.get("ConfigMap flux-cluster-variables").inputs.data).toEqual({ DOMAIN: UNKNOWN, CLUSTER: "prod" });
+});
+
+test.each([
+  [{ sync: { ref: { tag: "v1.4.0" } } }, /^v1\.4\.0@sha1:/, "GitRepository"],
+  [{ github: undefined, oci: { url: "oci://registry.example.com/fleet" } }, /^latest@sha256:/, "OCIRepository"],
+])("a tag and an artifact have a revision too", async (args, revision, kind) => {
+  const result = await bootstrap(args);
+  expect(await valueOf(result.result.revision)).toMatch(revision);
+  expect(result.before(`${kind} flux-flux-system`)).toContain("Command flux-resolve-ref");
 });
 
 test("the release has whichever controllers are asked for", async () => {

@@ -1,0 +1,3 @@
+name: flux-oci
+description: Has Flux sync from a signed OCI artifact, with no Git.
+runtime: nodejs
