@@ -18,14 +18,18 @@ export interface GoBuild {
   stamp?: string;
   /** Sources of our own to build with. */
   sources?: string;
+  /** Set for a program whose speed matters to the benchmark. `SANDBOX_OPTIMIZE=1` builds it with optimisation. */
+  isMeasured?: boolean;
 }
 
-// No optimisation and no debug information: these programs are compiled far longer than they compute.
-const FLAGS = ["-v", "-mod=mod", "-buildvcs=false", "-trimpath", "-gcflags=all=-N -l -dwarf=false"];
+const FLAGS = ["-v", "-mod=mod", "-buildvcs=false", "-trimpath"];
 
 /** The program `file`, built from Go modules. Builds run side by side, so one compiles while another downloads. */
 export function goBuild(build: GoBuild, file: string, toolchain: () => Promise<string>): Source {
-  const key = `go-${build.name}`;
+  // Outside the benchmark, these programs are compiled far longer than they compute.
+  const optimize = build.isMeasured === true && process.env.SANDBOX_OPTIMIZE === "1";
+  const compile = `-gcflags=all=${optimize ? "" : "-N -l "}-dwarf=false`;
+  const key = `go-${build.name}${optimize ? "-optimized" : ""}`;
   const path = join(cachePath(key), file);
 
   async function fill(directory: string): Promise<void> {
@@ -50,7 +54,7 @@ export function goBuild(build: GoBuild, file: string, toolchain: () => Promise<s
     for (const [name, main] of Object.entries(build.programs)) {
       await withProgress(
         `building ${name} with Go`,
-        run(go, ["build", ...FLAGS, link, "-o", join(directory, name), main], options),
+        run(go, ["build", ...FLAGS, compile, link, "-o", join(directory, name), main], options),
         () => `${count.modules} modules downloaded, ${count.packages} packages compiled`,
       );
     }
@@ -58,7 +62,7 @@ export function goBuild(build: GoBuild, file: string, toolchain: () => Promise<s
   }
 
   return {
-    origin: `Go build of ${build.name}`,
+    origin: `${optimize ? "optimised " : ""}Go build of ${build.name}`,
     find: () => (isCached(key) ? path : undefined),
     obtain: () => cached(key, fill).then(() => path),
   };

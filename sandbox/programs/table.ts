@@ -14,6 +14,7 @@ const KUBERNETES = "1.34.3";
 
 const FLUX_CONTROLLERS: GoBuild = {
   name: "flux-controllers-1.9.6",
+  isMeasured: true,
   require: ["github.com/fluxcd/source-controller@v1.9.6", "github.com/fluxcd/kustomize-controller@v1.9.6"],
   // Go ignores the replacements of a dependency, so the controllers' own are repeated here.
   replace: [
@@ -28,6 +29,7 @@ const FLUX_CONTROLLERS: GoBuild = {
 
 const KUBERNETES_PROVIDER: GoBuild = {
   name: "pulumi-kubernetes-4.25.0",
+  isMeasured: true,
   require: ["github.com/pulumi/pulumi-kubernetes/provider/v4@v4.0.0-20260115033456-f47bc2d6f199"],
   replace: ["github.com/pulumi/pulumi-kubernetes/sdk/v4=./sdk"],
   programs: { "pulumi-resource-kubernetes": "." },
