@@ -1,6 +1,8 @@
 import { Arena, PATH, succeeded } from "./arena";
 import { drainKustomizations } from "./drain";
 import { type Machines, pushAtOnce } from "./fleet";
+import { type GateRequests, syncGateRequests } from "./gate-requests";
+import { bootstrapInstances } from "./instances";
 import { growRepository } from "./large-repository";
 import { peakOfSteps } from "./memory";
 import { type BranchChange, changeBranch } from "./prune-proof";
@@ -25,7 +27,7 @@ function bootstrapped<T>(work: (arena: Arena) => Promise<T>): Promise<T> {
 export const COSTS: readonly Cost[] = [
   {
     name: "unchanged-preview",
-    target: "at most 2.5 × an empty program",
+    target: "at most 1.8 × an empty program",
     measure: (runs) =>
       bootstrapped(async ({ sandbox, stack }) => {
         const empty = await sandbox.program('require("@pulumi/pulumi");');
@@ -38,17 +40,17 @@ export const COSTS: readonly Cost[] = [
         const [ours, floor] = [median(times[0]), median(times[1])];
         return {
           result: `${summarise(times[0])} against ${summarise(times[1])}: ${(ours / floor).toFixed(2)}`,
-          met: ours <= 2.5 * floor,
+          met: ours <= 1.8 * floor,
         };
       }),
   },
   {
     name: "state-size",
-    target: "at most 2.5 MB",
+    target: "at most 1 MB",
     measure: () =>
       bootstrapped(async ({ stack }) => {
         const megabytes = Buffer.byteLength(await stack.export()) / 1e6;
-        return { result: `${megabytes.toFixed(2)} MB`, met: megabytes <= 2.5 };
+        return { result: `${megabytes.toFixed(2)} MB`, met: megabytes <= 1 };
       }),
   },
   {
@@ -92,6 +94,29 @@ export const COSTS: readonly Cost[] = [
         result: `100: ${figures(small)}; 300: ${figures(large)}`,
         met: isLinear && median(large.previews) <= 3 * median(large.unchangedPreviews),
       };
+    },
+  },
+  {
+    name: "gate-requests",
+    slow: true,
+    target: "the sync gate's requests in a second do not grow with the Kustomizations",
+    async measure() {
+      const [few, many] = [await syncGateRequests(10), await syncGateRequests(300)];
+      const figures = ({ requests, seconds }: GateRequests): string => `${requests} in ${seconds.toFixed(0)} s`;
+      const rate = ({ requests, seconds }: GateRequests): number => requests / seconds;
+      return { result: `10: ${figures(few)}; 300: ${figures(many)}`, met: rate(many) <= rate(few) };
+    },
+  },
+  {
+    name: "ten-instances",
+    slow: true,
+    target: "at most 10 × the time and the state of one",
+    async measure() {
+      const [one, ten] = [await bootstrapInstances(1), await bootstrapInstances(10)];
+      const figures = ({ seconds, megabytes }: typeof one): string =>
+        `${seconds.toFixed(1)} s, ${megabytes.toFixed(2)} MB`;
+      const met = ten.seconds <= 10 * one.seconds && ten.megabytes <= 10 * one.megabytes;
+      return { result: `1: ${figures(one)}; 10: ${figures(ten)}`, met };
     },
   },
   {

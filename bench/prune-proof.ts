@@ -17,7 +17,7 @@ export interface BranchChange {
 const configMap = (name: string, value: string): string =>
   JSON.stringify({ apiVersion: "v1", kind: "ConfigMap", metadata: { name, namespace: "default" }, data: { value } });
 
-function appFiles(name: string): [path: string, text: string][] {
+export function appFiles(name: string): [path: string, text: string][] {
   const kustomization = {
     apiVersion: "kustomize.toolkit.fluxcd.io/v1",
     kind: "Kustomization",

@@ -36,7 +36,7 @@ const afterTheFault = (faultSeconds: number): Pick<Race, "target" | "met"> => ({
 });
 
 export const RACES: readonly Race[] = [
-  { name: "healthy", ...ofTheCli(0.95) },
+  { name: "healthy", ...ofTheCli(1) },
   { name: "late-key", keyDelay: 8, ...afterTheFault(8) },
   { name: "dropped-handshakes", prepare: ({ sandbox }) => sandbox.git.faults.resetConnections(3), ...afterTheFault(0) },
   {
@@ -84,7 +84,7 @@ export const RACES: readonly Race[] = [
     slow: true,
     prepare: ({ sandbox }) => sandbox.cluster.faults.unpullableImage("source-controller"),
     cause: "image-pull",
-    ...ofTheCli(0.1),
+    ...ofTheCli(0.15),
   },
 ];
 

@@ -3,8 +3,16 @@ import { Child, run } from "../../sandbox/host/child";
 import { Scope } from "../../sandbox/host/scope";
 import { ROOT } from "./root";
 
-const ALLOWED = /^(package\.json|README\.md|LICENSE|dist\/.+\.(js|d\.ts)|dist\/bundles\/(steps\.json|LICENSES\.txt))$/;
-const NEEDED = ["LICENSE", "dist/index.js", "dist/testing.js", "dist/bundles/steps.json", "dist/bundles/LICENSES.txt"];
+const ALLOWED =
+  /^(package\.json|README\.md|LICENSE|docs\/[\w-]+\.md|dist\/.+\.(js|d\.ts)|dist\/bundles\/(steps\.json|LICENSES\.txt))$/;
+const NEEDED = [
+  "LICENSE",
+  "docs/troubleshooting.md",
+  "dist/index.js",
+  "dist/testing.js",
+  "dist/bundles/steps.json",
+  "dist/bundles/LICENSES.txt",
+];
 
 /** Packs the checkout into `destination`. npm runs `prepare` first, which builds dist/. */
 async function pack(destination: string): Promise<{ tarball: string; files: string[] }> {

@@ -3,11 +3,13 @@ import type { Config } from "../args/config";
 import type { Problem } from "../lib/failure";
 import { redact, redactProblem } from "../lib/redact";
 import { resourceError } from "./interop/invoke";
+import { Progress } from "./progress";
 
 /** What the modules that register one component's children share. */
 export class ComponentContext {
   readonly preview = pulumi.runtime.isDryRun();
   readonly started = Date.now();
+  readonly progress: Progress;
 
   constructor(
     readonly component: pulumi.ComponentResource,
@@ -18,7 +20,9 @@ export class ComponentContext {
     private readonly dependencies: readonly pulumi.Resource[],
     /** The temporary folder of the steps. */
     readonly tmpdir: string,
-  ) {}
+  ) {
+    this.progress = new Progress(component, name, tmpdir);
+  }
 
   childName(child: string): string {
     return `${this.name}-${child}`;

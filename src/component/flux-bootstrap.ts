@@ -9,6 +9,7 @@ import { plan } from "../plan/plan";
 import { configure } from "./configure";
 import { ComponentContext } from "./context";
 import { failRun } from "./interop/inline-program";
+import { resourceError } from "./interop/invoke";
 import { outputOf } from "./interop/outputs";
 import { resolveInputs, resolveString, toInput } from "./interop/values";
 import { COMPONENT_TYPE } from "./names";
@@ -65,8 +66,9 @@ export class FluxBootstrap extends pulumi.ComponentResource {
     super(COMPONENT_TYPE, name, {}, opts);
 
     const fail = (error: unknown): Promise<never> => {
-      const expected = error instanceof Failure || error instanceof InvalidArguments;
-      return failRun(this, name, expected ? new pulumi.ResourceError(error.message, this, true) : error);
+      if (error instanceof Failure) return failRun(this, name, resourceError(this, error.problem));
+      const isInvalid = error instanceof InvalidArguments;
+      return failRun(this, name, isInvalid ? new pulumi.ResourceError(error.message, this, true) : error);
     };
     const started = start(this, name, args, opts).catch(fail);
     const finished = started.then((stage) => bootstrap(stage).catch(fail));
@@ -153,6 +155,7 @@ async function bootstrap({ context, rendered, source }: Started): Promise<Result
   };
   const planned = plan(desired, observed);
   if ("refusals" in planned) throw context.error(...planned.refusals);
+  if (preview) context.log("info", planned.summary);
   for (const { level, text } of planned.messages) context.log(level, text);
   return register(context, provider, source, desired, planned);
 }

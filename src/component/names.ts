@@ -6,6 +6,7 @@ import type { StepName } from "../steps";
 // Type tokens and child names make up URNs, which every stack's state holds. Changing one needs an alias.
 
 export const COMPONENT_TYPE = "flux-bootstrap:index:FluxBootstrap";
+export const CRD_TYPE = "flux-bootstrap:index:CustomResourceDefinition";
 export const FILE_TYPE = "flux-bootstrap:index:RepositoryFile";
 
 /** The steps whose resource has another name than the step. */

@@ -1,9 +1,8 @@
 import { getVersion } from "@pulumi/kubernetes/utilities";
 import * as pulumi from "@pulumi/pulumi";
 import { APPLIED, CREATED, FIELD_MANAGER, REPLACE_TOKEN } from "../flux/model/metadata";
-import { KINDS } from "../kube/live";
 import type { Manifest } from "../kube/object";
-import { isObject, type JsonObject, withoutNulls } from "../lib/json";
+import { type JsonObject, withoutNulls } from "../lib/json";
 import { hasUnknown } from "../lib/unknown";
 import type { PlannedObject } from "../plan/objects";
 import type { ComponentContext, Dependencies } from "./context";
@@ -14,9 +13,13 @@ import { CHILD } from "./names";
 const PROVIDER_SETTINGS = {
   "pulumi.com/patchFieldManager": FIELD_MANAGER,
   "pulumi.com/patchForce": "true",
-  // The gates wait instead, because they can say why an object is not ready.
-  "pulumi.com/skipAwait": "true",
 };
+
+/** The gates wait instead, because they can say why an object is not ready. */
+const SKIP_AWAIT = { "pulumi.com/skipAwait": "true" };
+
+/** The provider never waits for these kinds, and would print a line for each object that has `SKIP_AWAIT`. */
+const NEVER_AWAITED = /^(Namespace|ConfigMap|Secret|ServiceAccount|NetworkPolicy|ClusterRole(Binding)?)$/;
 
 const annotationPath = (name: string): string => `metadata.annotations["${name}"]`;
 
@@ -41,14 +44,18 @@ export function registerObject(
   const { manifest, liveAnnotations, unreadable, patchesUnknown, isMutated } = planned;
   // Since 4.30 the provider keeps a null, which the API server drops, and so it would show a diff for ever.
   const { apiVersion, kind, metadata, ...body } = withoutNulls(manifest);
-  // The provider shows a diff for ever for a CRD that holds a secret, and nothing in a CRD comes from the arguments.
   const fromVariables = new Set(planned.secretStrings);
-  const secrets = kind === KINDS.crd.kind ? undefined : new Set([...context.config.secrets, ...fromVariables]);
-  const annotations = { ...metadata.annotations, ...PROVIDER_SETTINGS, ...liveAnnotations };
+  const secrets = new Set([...context.config.secrets, ...fromVariables]);
+  const annotations = {
+    ...metadata.annotations,
+    ...PROVIDER_SETTINGS,
+    ...(!NEVER_AWAITED.test(kind) && SKIP_AWAIT),
+    ...liveAnnotations,
+  };
   // Patches may add labels and annotations. But an unknown replace token would preview an existing object as replaced.
   const metadataUnknown = patchesUnknown && !unreadable && hasUnknown(liveAnnotations[REPLACE_TOKEN]);
   const inputs = {
-    ...(patchesUnknown ? unknownBody(kind, body) : toInput(body, secrets)),
+    ...(patchesUnknown ? unknownBody(body) : toInput(body, secrets)),
     ...(kind === "Secret" ? { data: pulumi.secret(toInput(body.data)) } : {}),
     apiVersion,
     kind,
@@ -77,9 +84,6 @@ export function registerObject(
   );
 }
 
-function unknownBody(kind: string, body: JsonObject): pulumi.Inputs {
-  const inputs: pulumi.Inputs = Object.fromEntries(Object.keys(body).map((key) => [key, unknownInput()]));
-  // The provider has to read a CRD's group and names, even in a preview.
-  if (kind === KINDS.crd.kind && isObject(body.spec)) inputs.spec = { ...body.spec, versions: unknownInput() };
-  return inputs;
+function unknownBody(body: JsonObject): pulumi.Inputs {
+  return Object.fromEntries(Object.keys(body).map((key) => [key, unknownInput()]));
 }

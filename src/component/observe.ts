@@ -1,4 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
+import { crdVersionsOf } from "../flux/model/crd-versions";
 import { stateConfigMapRef } from "../flux/model/install-ref";
 import type { FluxObject } from "../flux/model/kinds";
 import type { RenderedInstall } from "../flux/render/install";
@@ -35,7 +36,7 @@ export async function observe(
     stateConfigMapRef(config.namespace),
   ];
   const pin = pinContext(context);
-  const readingCluster = readLiveObjects(context, refs, pin);
+  const readingCluster = readLiveObjects(context, refs, { pin, crdVersions: crdVersionsOf(rendered.objects) });
   const [readAt, firstRead, provider, { context: pinnedContext }] = await Promise.all([
     readingCluster.then(() => Date.now()),
     readSource(context, source, { managedFiles }),

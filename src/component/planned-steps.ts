@@ -83,10 +83,7 @@ export class PlannedSteps {
     }).resource;
   }
 
-  /**
-   * The provider reloads the cluster's whole OpenAPI schema after each CRD that it creates, and every other object waits
-   * meanwhile. So this step applies the CRDs, and their own resources follow while the controllers start.
-   */
+  /** A step, because the provider reloads the cluster's whole OpenAPI schema after each CRD, and stores each CRD twice. */
   applyCrds(after: Dependencies): pulumi.Resource {
     const planned = this.objectsOf(KINDS.crd.kind);
     const input = { cluster: this.target.cluster, crds: planned.map(withLiveAnnotations) };

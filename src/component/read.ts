@@ -1,3 +1,4 @@
+import type { CrdVersions } from "../flux/model/crd-versions";
 import type { VariablesObject } from "../flux/model/variables";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import type { SourceState, SourceStateRequest } from "../flux/sources/source";
@@ -33,12 +34,12 @@ export function isToleratedInPreview(context: ComponentContext, problem: Problem
 export async function readLiveObjects(
   context: ComponentContext,
   refs: readonly ObjectRef[],
-  pin?: Promise<Pin>,
+  { pin, crdVersions }: { pin?: Promise<Pin>; crdVersions?: CrdVersions } = {},
 ): Promise<ReadResult<ClusterState>> {
   const { config, preview } = context;
   const { cluster, install, components } = config;
   const attempts = preview ? PREVIEW_ATTEMPTS : undefined;
-  const input = { cluster, install, refs, components, checkRights: !preview, attempts };
+  const input = { cluster, install, refs, components, crdVersions, checkRights: !preview, attempts };
   let result = await invokeStep(context, "read-cluster", input);
   const isRefused = isAccessProblem(result.problem) || (result.state?.denied.length ?? 0) > 0;
   if (isRefused && !preview && (await pin)?.isFirstUse) {

@@ -5,8 +5,10 @@ import { SYNC_KINDS } from "../flux/model/kinds";
 import { KINDS } from "../kube/live";
 import type { Manifest } from "../kube/object";
 import type { Desired } from "../plan/inputs";
+import type { PlannedObject } from "../plan/objects";
 import type { Plan } from "../plan/plan";
 import type { ComponentContext, Dependencies } from "./context";
+import { registerCrd } from "./crds";
 import { toInput } from "./interop/values";
 import { CHILD } from "./names";
 import { registerObject } from "./objects";
@@ -45,7 +47,7 @@ export async function register(
   const credentials = await source.credentials;
   const steps = new PlannedSteps(context, desired, plan, credentials);
 
-  const remaining = new Set(plan.objects);
+  const remaining = new Set(plan.objects.filter((planned) => !isCrd(planned)));
   /** Registers the objects that `select` picks from those that are not registered yet. */
   const objects = async (select: (manifest: Manifest) => boolean, after: Dependencies): Promise<pulumi.Resource[]> => {
     const resources: pulumi.Resource[] = [];
@@ -80,18 +82,19 @@ export async function register(
   const namespace = await objects(({ kind }) => kind === "Namespace", beforeObjects);
   const neededToStart = await objects(isNeededToStart, namespace);
   // The first readiness probe is the longest wait of a run, so the Deployments follow only what their pods need.
-  const fromFolder = steps.applyPrerequisites([...neededToStart, steps.applyCrds(beforeObjects)]);
+  const crds = steps.applyCrds(beforeObjects);
+  const fromFolder = steps.applyPrerequisites([...neededToStart, crds]);
   const deployments = await objects(({ kind }) => kind === "Deployment", [fromFolder]);
-  const crds = await objects(({ kind }) => kind === KINDS.crd.kind, deployments);
-  const others = await objects(({ kind }) => !isSyncKind(kind), crds);
+  const others = await objects(({ kind }) => !isSyncKind(kind), deployments);
+  for (const planned of plan.objects.filter(isCrd)) registerCrd(context, planned);
   const tokens = ["data.git", "data.health", ...(config.source.ref ? ["data.revision"] : [])];
-  const stateConfigMap = registerObject(context, provider, plan.stateConfigMap, crds, tokens);
+  const stateConfigMap = registerObject(context, provider, plan.stateConfigMap, deployments, tokens);
 
   const controllersGate = steps.controllersGate([
     steps.restartControllers(deployments),
     steps.removeLeftovers([...others, stateConfigMap]),
   ]);
-  const syncAdmitted = steps.checkAdmission(isSyncKind, crds, CHILD.syncAdmission);
+  const syncAdmitted = steps.checkAdmission(isSyncKind, deployments, CHILD.syncAdmission);
   // The source and the root follow the gate. A controller that reconciles them before the other controllers' Services
   // answer spends its retries on sending an event or on downloading the artifact, which slows the first sync.
   const syncObjects = await objects(() => true, [controllersGate, syncAdmitted]);
@@ -110,6 +113,10 @@ export async function register(
     ),
     revision: syncGate.output.revision.apply((text) => toInput(text, config.secrets)),
   };
+}
+
+function isCrd({ manifest }: PlannedObject): boolean {
+  return manifest.kind === KINDS.crd.kind;
 }
 
 function onceCreated<T>(resources: readonly pulumi.Resource[], value: T): pulumi.Output<T> {

@@ -66,12 +66,14 @@ export function registerStep<Name extends StepName>(
   const environment = { ...options.environment };
   if (rerunToken !== undefined) environment[VARIABLES.rerunToken] = toInput(rerunToken);
   if (published) environment[VARIABLES.published] = published;
+  // A destroy runs no program that could show the teardown's progress.
+  const progress = step === "teardown" ? undefined : context.progress.begin(context.childName(name));
   const args: local.CommandArgs = {
     ...(step === "teardown" ? { create: "claim", delete: "uninstall" } : { create: step }),
     interpreter: INTERPRETER,
-    stdin: pulumi.secret(toInput(whenKnown(input, () => stepScript(step, input, context)))),
+    stdin: pulumi.secret(toInput(whenKnown(input, () => stepScript(step, input, context, progress)))),
     environment: Object.keys(environment).length > 0 ? environment : undefined,
-    logging: "stderr",
+    logging: progress ? "none" : "stderr",
     addPreviousOutputInEnv: true,
   };
   // Only the teardown deletes anything, so only the teardown inherits the component's `protect` and `retainOnDelete`.
@@ -82,6 +84,7 @@ export function registerStep<Name extends StepName>(
 
   // A result holds no credential, but some versions of the provider make stdout secret because stdin is.
   const output = applyIfSet(pulumi.unsecret(resource.stdout), (stdout) => {
+    if (progress) context.progress.end();
     const result = JSON.parse(stdout) as StepResult<OutputOf<Name>>;
     const ranNow = result.at >= context.started;
     if (ranNow) for (const { level, text } of result.notes) context.log(level, text);

@@ -1,20 +1,20 @@
-import { existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../lib/digest";
 import { canonicalJson } from "../lib/json";
 import type { InputOf, StepName } from "../steps";
+import { type ProgressAddress, RUN_FOLDER_PREFIX } from "../steps/runtime/protocol";
 import type { ComponentContext } from "./context";
+import { runFolderIn } from "./run-folder";
 
 // A step is a script that `node` reads from stdin, so no credential is ever in an argument or an environment variable.
 // The state stores that script. Pulumi rewrites the whole state twice per resource, so a larger state slows every
 // update. Therefore the script names its code and its large inputs by digest, and finds them in a temporary folder.
 
-const PREFIX = "flux-bootstrap-run-";
-
 /** Finds an attachment in the folder of any run, and verifies its digest. */
 const LOADER = `function attachment(digest) {
   const fs = require("fs"), tmp = require("os").tmpdir();
-  for (const folder of fs.readdirSync(tmp).filter((name) => name.startsWith("${PREFIX}"))) try {
+  for (const folder of fs.readdirSync(tmp).filter((name) => name.startsWith("${RUN_FOLDER_PREFIX}"))) try {
     const data = fs.readFileSync([tmp, folder, digest].join("/"));
     if (require("crypto").createHash("sha256").update(data).digest("hex") === digest) return data.toString();
   } catch {}
@@ -29,26 +29,9 @@ function bundleOf(step: StepName): string {
   return (require("../../dist/bundles/steps.json") as Record<StepName, string>)[step];
 }
 
-/** This process's folder in each temporary folder that a run has named. */
-const folders = new Map<string, string>();
-
-function removeFolders(): void {
-  for (const folder of folders.values()) rmSync(folder, { recursive: true, force: true });
-}
-
-function folderIn(tmpdir: string): string {
-  const known = folders.get(tmpdir);
-  // A process that runs inline programs may outlive a cleaning of the temporary folder.
-  if (known !== undefined && existsSync(known)) return known;
-  if (folders.size === 0) process.once("exit", removeFolders);
-  const created = mkdtempSync(join(tmpdir, PREFIX));
-  folders.set(tmpdir, created);
-  return created;
-}
-
 /** Writes `text`, which must hold no secret, to the temporary folder. Returns the expression that loads it. */
 function attach(tmpdir: string, text: string): string {
-  const folder = folderIn(tmpdir);
+  const folder = runFolderIn(tmpdir);
   const digest = sha256(text);
   try {
     writeFileSync(join(folder, digest), text, { flag: "wx" });
@@ -60,9 +43,15 @@ function attach(tmpdir: string, text: string): string {
 }
 
 /** Only the teardown's script holds its code, because `pulumi destroy` does not run the program. */
-export function stepScript(step: StepName, input: InputOf<StepName>, { config, tmpdir }: ComponentContext): string {
+export function stepScript(
+  step: StepName,
+  input: InputOf<StepName>,
+  { config, tmpdir }: ComponentContext,
+  progress?: ProgressAddress,
+): string {
   const { timeoutSeconds } = config;
-  const envelope = (input: object): string => `globalThis.envelope = ${canonicalJson({ input, timeoutSeconds })};`;
+  const envelope = (input: object): string =>
+    `globalThis.envelope = ${canonicalJson({ input, timeoutSeconds, progress })};`;
   const run = (code: string): string => `new Function("require", ${code})(require);`;
   if (step === "teardown") {
     const packed = `Buffer.from("${bundleOf(step)}", "base64")`;

@@ -50,7 +50,14 @@ export class KubeClient {
     const { namespace, labelSelector = "", fieldSelector = "", metadataOnly, limit = Infinity } = selection;
     const path = await this.pathOf({ ...kind, namespace });
     if (path === undefined) return [];
-    const query = new URLSearchParams({ labelSelector, fieldSelector, limit: `${Math.min(limit, 100)}`, continue: "" });
+    // A page of large objects has to stay under the limit for a reply.
+    const pageSize = metadataOnly || kind.apiVersion.includes(".fluxcd.io/") ? 500 : 100;
+    const query = new URLSearchParams({
+      labelSelector,
+      fieldSelector,
+      limit: `${Math.min(limit, pageSize)}`,
+      continue: "",
+    });
     const accept = metadataOnly ? METADATA_LIST : undefined;
     const found: T[] = [];
     while (found.length < limit) {

@@ -25,6 +25,15 @@ export function describe({ code, cause, evidence = [], remedy }: Problem): strin
   return [`[${code}] ${cause}`, ...lines, `  Next: ${remedy}`].join("\n");
 }
 
+/** The text with which a run fails. */
+export function describeError(...problems: readonly Problem[]): string {
+  return `${problems.map(describe).join("\n\n")}\n  Manual: ${manualPage("troubleshooting.md")}`;
+}
+
+export function manualPage(name: string): string {
+  return `docs/${name} in the package @pulumi-gitops/flux-bootstrap`;
+}
+
 export function messageOf(error: unknown): string {
   // When every address of a host fails, Node throws an AggregateError whose own message is empty.
   if (error instanceof AggregateError) return error.errors.map(messageOf).join("; ");

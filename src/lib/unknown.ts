@@ -23,3 +23,8 @@ export function whenKnown<T>(value: T, compute: (value: T) => string): string {
 export function orUnknown(text: string | undefined): string {
   return text ?? UNKNOWN;
 }
+
+/** For a message. */
+export function showUnknowns(text: string): string {
+  return text.replaceAll(UNKNOWN, "[unknown]");
+}

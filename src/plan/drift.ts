@@ -2,26 +2,73 @@ import { FIELD_MANAGER } from "../flux/model/metadata";
 import { type LiveObject, mergeFields } from "../kube/live";
 import type { Manifest } from "../kube/object";
 import { sha256 } from "../lib/digest";
-import { isObject, type Json, type JsonObject } from "../lib/json";
+import { canonicalJson, isObject, type Json, type JsonObject } from "../lib/json";
+
+/** A field whose live value is not the wanted one. */
+export interface Difference {
+  /** A key for each map on the way to the field, and the wanted item with its index for each list. */
+  readonly path: readonly (string | { readonly index: number; readonly item: Json })[];
+  readonly wanted: unknown;
+  readonly live: unknown;
+}
 
 /**
- * The path of the first field that we set and that somebody else has changed or removed.
+ * The first field that we set and that somebody else has changed or removed.
  *
  * A write takes a field away from its field manager. So a field that differs but that we still own was changed during
  * our own apply, by defaulting or a mutating webhook. Such a field is not drift. The same goes for every manager in
  * `managers`, each of which must apply what we apply.
  */
-export function driftedField(wanted: Manifest, live: LiveObject, managers = [FIELD_MANAGER]): string | undefined {
+export function driftedField(wanted: Manifest, live: LiveObject, managers = [FIELD_MANAGER]): Difference | undefined {
+  return firstDifference({ ...wanted, data: undefined, status: undefined }, live, ownedFields(live, managers), []);
+}
+
+function ownedFields(live: LiveObject, managers: readonly string[]): JsonObject | undefined {
   const entries = (live.metadata.managedFields ?? []).filter(
     ({ manager, operation }) => managers.includes(manager) && operation === "Apply",
   );
-  const owned = entries.length > 0 ? entries.map(({ fieldsV1 = {} }) => fieldsV1).reduce(mergeFields) : undefined;
-  return firstDifference({ ...wanted, data: undefined, status: undefined }, live, owned, "");
+  return entries.length > 0 ? entries.map(({ fieldsV1 = {} }) => fieldsV1).reduce(mergeFields) : undefined;
+}
+
+/** The field managers that own the field. Nobody owns a field that was removed. */
+export function managersOf(live: LiveObject, { path }: Difference): string[] {
+  const owns = (fields: Json | undefined, [step, ...rest]: Difference["path"]): boolean => {
+    if (!isObject(fields) || step === undefined) return fields !== undefined;
+    if (isEmpty(fields)) return true;
+    return owns(typeof step === "string" ? fields[`f:${step}`] : mergeKeyOf(step.item, fields)?.[1], rest);
+  };
+  const entries = (live.metadata.managedFields ?? []).filter(
+    ({ fieldsV1 = {} }) => !isEmpty(fieldsV1) && owns(fieldsV1, path),
+  );
+  return [...new Set(entries.map(({ manager }) => manager))];
+}
+
+/** Whether applying `wanted` sets, changes or removes anything under the field at `keys`. */
+export function changesField(wanted: Manifest, live: LiveObject, ...keys: readonly string[]): boolean {
+  const at = (value: unknown, prefix = ""): Json | undefined =>
+    keys.reduce<Json | undefined>((found, key) => (isObject(found) ? found[prefix + key] : undefined), value as Json);
+  const differs = firstDifference(at(wanted), at(live), undefined, []) !== undefined;
+  return differs || dropsField(at(wanted), at(live), at(ownedFields(live, [FIELD_MANAGER]), "f:"));
+}
+
+function dropsField(wanted: Json | undefined, live: Json | undefined, owned: Json | undefined): boolean {
+  if (!isObject(owned) || live === undefined) return false;
+  if (Array.isArray(wanted) && Array.isArray(live)) {
+    return wanted.some((item, index) => dropsField(item, live[index], mergeKeyOf(item, owned)?.[1]));
+  }
+  if (!isObject(live)) return wanted === undefined;
+  const members = isObject(wanted) ? wanted : {};
+  return Object.keys(live).some((key) => {
+    // A node selector is owned whole, and has no defaults.
+    if (key === "nodeSelector" && owned["f:nodeSelector"])
+      return canonicalJson(members[key] ?? {}) !== canonicalJson(live[key]);
+    return dropsField(members[key], live[key], owned[`f:${key}`]);
+  });
 }
 
 /** Whether the live `spec` differs from the wanted one when lists are compared by position, as the provider does. */
 export function specDiffers(wanted: Manifest, live: LiveObject): boolean {
-  return firstDifference(wanted.spec, live.spec, undefined, "spec") !== undefined;
+  return firstDifference(wanted.spec, live.spec, undefined, []) !== undefined;
 }
 
 /** The first key of a Secret or a ConfigMap that does not hold what the arguments say. */
@@ -35,8 +82,8 @@ function firstDifference(
   wanted: Json | undefined,
   live: unknown,
   owned: Json | undefined,
-  path: string,
-): string | undefined {
+  path: Difference["path"],
+): Difference | undefined {
   // The server leaves out what is empty.
   if (wanted === undefined || wanted === null || (live === undefined && isEmpty(wanted))) return undefined;
   const ownedWhole = isObject(owned) && Object.keys(owned).length === 0;
@@ -45,10 +92,10 @@ function firstDifference(
 
   if (isObject(wanted) && isObject(live)) {
     return findFirst(Object.keys(wanted), (key) =>
-      firstDifference(wanted[key], live[key], fields[`f:${key}`], path === "" ? key : `${path}.${key}`),
+      firstDifference(wanted[key], live[key], fields[`f:${key}`], [...path, key]),
     );
   }
-  if (!Array.isArray(wanted) || !Array.isArray(live)) return path;
+  if (!Array.isArray(wanted) || !Array.isArray(live)) return { path, wanted, live };
   const items: unknown[] = live;
   const names = wanted.map((item) => (isObject(item) ? item.name : undefined));
   // Others may add to a list that merges by key, such as a sidecar to the containers.
@@ -58,12 +105,12 @@ function firstDifference(
         isObject(item) && names[index] ? { name: item.name } : item,
         undefined,
       ];
-      const liveItem = items.find((candidate) => firstDifference(key, candidate, undefined, "") === undefined);
-      return firstDifference(item, liveItem, itemFields, `${path}[${index}]`);
+      const liveItem = items.find((candidate) => firstDifference(key, candidate, undefined, []) === undefined);
+      return firstDifference(item, liveItem, itemFields, [...path, { index, item }]);
     });
   }
-  if (wanted.length !== items.length) return path;
-  return findFirst(wanted, (item, index) => firstDifference(item, items[index], undefined, `${path}[${index}]`));
+  if (wanted.length !== items.length) return { path, wanted, live };
+  return findFirst(wanted, (item, index) => firstDifference(item, items[index], undefined, [...path, { index, item }]));
 }
 
 /** Managed fields name a list's item as `k:{"name":"manager"}`. */
@@ -83,7 +130,10 @@ function isEmpty(value: Json): boolean {
   return typeof value === "object" && value !== null ? Object.keys(value).length === 0 : !value;
 }
 
-function findFirst<T>(items: readonly T[], find: (item: T, index: number) => string | undefined): string | undefined {
+function findFirst<T>(
+  items: readonly T[],
+  find: (item: T, index: number) => Difference | undefined,
+): Difference | undefined {
   for (const [index, item] of items.entries()) {
     const found = find(item, index);
     if (found !== undefined) return found;

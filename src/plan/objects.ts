@@ -17,6 +17,7 @@ import { digest } from "../lib/digest";
 import { isObject } from "../lib/json";
 import { hasUnknown, orUnknown } from "../lib/unknown";
 import { driftedDataKey, driftedField, specDiffers } from "./drift";
+import { driftNote } from "./drift-note";
 import { liveObject } from "./inputs";
 
 /**
@@ -44,6 +45,8 @@ interface ObjectOptions {
   readonly patchesUnknown: boolean;
   /** Whether Flux is healthy and its source holds our files. Flux then applies the same objects as we do. */
   readonly fluxAgrees: boolean;
+  /** Values that a note on drift must not show. */
+  readonly secrets?: readonly string[];
 }
 
 export function planObject(
@@ -51,14 +54,14 @@ export function planObject(
   cluster: ClusterState | undefined,
   options: ObjectOptions,
 ): PlannedObject {
-  const { newToken, patchesUnknown, fluxAgrees } = options;
+  const { newToken, patchesUnknown } = options;
   const live = cluster && liveObject(cluster, refOf(manifest));
   const liveToken = annotation(live, REPLACE_TOKEN);
   const ours = liveToken === undefined ? undefined : live;
   const contentsKnown = cluster !== undefined && !patchesUnknown && !hasUnknown(manifest);
   const unchanged = contentsKnown && isLastApplied(ours, manifest) ? ours : undefined;
   const changedKey = unchanged && driftedDataKey(manifest, unchanged);
-  const drift = unchanged && driftOf(manifest, unchanged, fluxAgrees);
+  const drift = unchanged && driftOf(manifest, unchanged, options);
   const isMutated = unchanged && drift === undefined && specDiffers(manifest, unchanged);
 
   const liveAnnotations: Record<string, string> = {
@@ -100,14 +103,21 @@ function nextApplied(manifest: Manifest, live: LiveObject | undefined, drifted: 
   return `${(parseInt(applied) || 0) + 1}-${contentDigest(manifest)}`;
 }
 
-function driftOf(manifest: Manifest, live: LiveObject, fluxAgrees: boolean): string | undefined {
+function driftOf(
+  manifest: Manifest,
+  live: LiveObject,
+  { fluxAgrees, secrets = [] }: ObjectOptions,
+): string | undefined {
   const key = driftedDataKey(manifest, live);
   // While we own the key, it is the arguments that have changed.
-  if (key !== undefined && !ownsField(live, "data", key)) return `holds another ${key} than the arguments give`;
+  if (key !== undefined && !ownsField(live, "data", key)) {
+    const wanted = isObject(manifest.data) ? manifest.data[key] : undefined;
+    return driftNote(live, { path: ["data", key], wanted, live: live.data?.[key] }, secrets);
+  }
   // A source or a root that points elsewhere is healthy too, so Flux does not vouch for those two.
   const trustsFlux = fluxAgrees && !SYNC_KINDS.includes(manifest.kind);
   const field = driftedField(manifest, live, trustsFlux ? [FIELD_MANAGER, FLUX_FIELD_MANAGER] : [FIELD_MANAGER]);
-  if (field !== undefined) return `was changed at ${field}`;
+  if (field !== undefined) return driftNote(live, field, secrets);
   const unprotected = isProtectedFromPruning(manifest) && annotation(live, PRUNE) !== "disabled";
   return unprotected ? "is not protected from pruning" : undefined;
 }

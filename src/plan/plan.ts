@@ -23,7 +23,9 @@ import { missingShards, type PlannedPrerequisites, planPrerequisites } from "./p
 import { decidePruning } from "./prune/consent";
 import { refusals } from "./refusals";
 import { removals } from "./removals";
+import { programRecord, repairsIn } from "./repairs";
 import { keepsRevision, outdatedSource } from "./revision";
+import { summarize } from "./summary";
 
 /** All that `register` needs to know. */
 export interface Plan {
@@ -42,6 +44,8 @@ export interface Plan {
   readonly rerunTokens: Readonly<Record<"commit" | "claim" | "gates" | "leftovers" | "variables" | "revision", string>>;
   /** Set when a preview failed to read a live object. Pulumi then keeps the rerun tokens that the state holds. */
   readonly unreadable: boolean;
+  /** What a preview opens with. */
+  readonly summary: string;
   readonly messages: readonly { readonly level: "info" | "warn"; readonly text: string }[];
 }
 
@@ -85,7 +89,9 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
   const unreadable = observed.cluster.problem !== undefined || (cluster?.unreadable.length ?? 0) > 0;
 
   const isFirstRun = stored.git === undefined;
-  const repairs = isFirstRun ? [] : repairsIn(objects, faults, observed.source.state);
+  const record = programRecord(desired, manifests);
+  const records = [stored, record] as const;
+  const repairs = isFirstRun ? [] : repairsIn(objects, faults, observed.source.state, records);
   return {
     cluster: { ...config.cluster, pinned: observed.pinnedContext },
     owner: desired.owner.stack,
@@ -97,6 +103,7 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
           git: commitToken,
           health: healthToken,
           version: rendered.version,
+          ...record,
           ...(config.source.ref && { revision: revisionToken }),
           ...(config.destroy.drain && { destroy: "drain" }),
           ...deletedEntry(rendered, manifests),
@@ -119,6 +126,7 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
       revision: revisionToken,
     },
     unreadable,
+    summary: summarize({ desired, observed, objects, crdVersions, records, prunings: pruning?.consented ?? 0 }),
     messages: [
       ...(pruning?.messages ?? []),
       ...[...warnings, ...sourceWarnings, ...kept, ...handEditWarnings(config, observed, manifests)].map((text) => ({
@@ -164,6 +172,7 @@ function planObjects(
         newToken,
         patchesUnknown: unknown,
         fluxAgrees,
+        secrets: [...config.secrets, ...(secretStrings ?? [])],
       }),
       unreadable,
       secretStrings,
@@ -197,21 +206,4 @@ function inventoryOf({ config, secrets }: Desired, manifests: readonly Manifest[
     .filter((name) => name !== undefined)
     .filter((name) => !secrets.some(({ metadata }) => metadata.name === name));
   return { namespace: config.namespace, refs: manifests.map(refOf), userProvidedSecrets };
-}
-
-/** A changed token in a diff shows that something is done again. These lines say why. */
-function repairsIn(
-  objects: readonly PlannedObject[],
-  faults: readonly string[],
-  source: SourceState | undefined,
-): string[] {
-  const drift = objects.flatMap(({ manifest, drift }) => (drift ? [`${idOf(manifest)} ${drift}`] : []));
-  return [
-    ...(drift.length > 8 ? [...drift.slice(0, 6), `and so on for ${drift.length - 6} more objects`] : drift),
-    ...faults,
-    ...(source?.missingRef ? [`${source.missingRef} does not exist`] : []),
-    ...(source?.changes ?? []).map(
-      ({ path, action }) => `${path} ${action === "add" ? "is missing" : "differs"} in Git`,
-    ),
-  ];
 }

@@ -10,7 +10,7 @@ import { label, type LiveObject } from "../kube/live";
 import { idOf, type Manifest, refOf } from "../kube/object";
 import { isSameCluster } from "../kube/pinned-context";
 import { missingRights } from "../kube/rights";
-import type { Problem } from "../lib/failure";
+import { manualPage, type Problem } from "../lib/failure";
 import { objectsAt } from "../lib/json";
 import { hasUnknown } from "../lib/unknown";
 import { compareVersions } from "../lib/version";
@@ -81,7 +81,7 @@ const foreignManager: Check = ({ manifests, cluster }) => {
     code: Consent.ForeignManager,
     cause: "another tool manages this Flux, and the two would undo each other",
     evidence: managed.slice(-4),
-    remedy: "Stop that tool without uninstalling Flux: see docs/migrating.md.",
+    remedy: `Stop that tool without uninstalling Flux: see ${manualPage("migrating.md")}.`,
   });
 };
 
@@ -194,7 +194,7 @@ const versions: Check = (input) => {
     ...refuseIf(running.startsWith("v") && compareVersions(running, OLDEST_FLUX) < 0, {
       code: Consent.OldFlux,
       cause: `the cluster runs Flux ${running}, and ${OLDEST_FLUX} is the oldest that can be adopted`,
-      remedy: "With the 2.7 CLI, run `flux migrate`, then `flux bootstrap` as you did before: see docs/migrating.md.",
+      remedy: `With the 2.7 CLI, run \`flux migrate\`, then \`flux bootstrap\` as you did before: see ${manualPage("migrating.md")}.`,
     }),
   ];
 };

@@ -32,14 +32,14 @@ describe("children, whose types and names every state holds", () => {
       "command:local:Command flux-sync-deploy-key-1-repository",
       "command:local:Command flux-sync-gate",
       "command:local:Command flux-teardown",
+      "flux-bootstrap:index:CustomResourceDefinition flux-gitrepositories.source.toolkit.fluxcd.io",
+      "flux-bootstrap:index:CustomResourceDefinition flux-kustomizations.kustomize.toolkit.fluxcd.io",
       "flux-bootstrap:index:FluxBootstrap flux",
       "flux-bootstrap:index:RepositoryFile flux-gotk-components.yaml",
       "flux-bootstrap:index:RepositoryFile flux-gotk-sync.yaml",
       "flux-bootstrap:index:RepositoryFile flux-kustomization.yaml",
       "github:index/repositoryDeployKey:RepositoryDeployKey flux-push-deploy-key-1",
       "github:index/repositoryDeployKey:RepositoryDeployKey flux-sync-deploy-key-1",
-      "kubernetes:apiextensions.k8s.io/v1:CustomResourceDefinition flux-gitrepositories.source.toolkit.fluxcd.io",
-      "kubernetes:apiextensions.k8s.io/v1:CustomResourceDefinition flux-kustomizations.kustomize.toolkit.fluxcd.io",
       "kubernetes:apps/v1:Deployment flux-kustomize-controller",
       "kubernetes:apps/v1:Deployment flux-source-controller",
       "kubernetes:core/v1:ConfigMap flux-flux-bootstrap",
@@ -116,7 +116,7 @@ describe("order", () => {
     ["Deployment flux-source-controller", "Command flux-crds"],
     ["Deployment flux-source-controller", "Command flux-apply-prerequisites"],
     ["Command flux-apply-prerequisites", "NetworkPolicy flux-allow-egress"],
-    ["GitRepository flux-flux-system", "CustomResourceDefinition flux-gitrepositories.source.toolkit.fluxcd.io"],
+    ["GitRepository flux-flux-system", "Command flux-crds"],
     ["GitRepository flux-flux-system", "Command flux-controllers-gate"],
     ["Command flux-controllers-gate", "Deployment flux-kustomize-controller"],
     ["Kustomization flux-flux-system", "Command flux-controllers-gate"],
@@ -160,9 +160,12 @@ describe("repair", () => {
       expect(inputs.metadata.annotations).toMatchObject({
         [REPLACE_TOKEN]: expect.any(String),
         "pulumi.com/patchForce": "true",
-        "pulumi.com/skipAwait": "true",
       });
     }
+  });
+
+  test.each(["Deployment flux-source-controller", "Kustomization flux-flux-system"])("the gates wait for %s", (id) => {
+    expect(plain.get(id).inputs.metadata.annotations["pulumi.com/skipAwait"]).toBe("true");
   });
 
   test("the teardown is never replaced, which would uninstall Flux at the end of a green update", () => {

@@ -32,6 +32,20 @@ const older = sharedRelease("v2.7.5");
     const { uid } = (await world.get(gitRepositories)).metadata;
 
     await world.set({ version: "v2.8.8", manifests: undefined });
+    const preview = await world.preview("--diff");
+    for (const text of [
+      "Flux: v2.7.5 => v2.8.8",
+      "GitRepository source.toolkit.fluxcd.io/v1beta2; objects that use it: 2",
+      "Bucket source.toolkit.fluxcd.io/v1beta2; objects that use it: 0",
+      "Pruning: Flux would prune no workload",
+    ])
+      expect(preview).toContain(text);
+    expect(preview).toMatch(/~ image\s*: ".*source-controller:v1\.7\.\d+" => ".*source-controller:v1\.8\.5"/);
+    expect(preview).toMatch(/Pods that restart: .*kustomize-controller/);
+    expect(preview).not.toContain("To be repaired");
+    // A pull request comment holds 65,536 characters.
+    expect(preview.length).toBeLessThanOrEqual(30_000);
+
     expect(await world.up()).toContain("Migrating gitrepositories.source.toolkit.fluxcd.io away from v1beta2");
     expect(await world.get(gitRepositories)).toMatchObject({ metadata: { uid }, status: { storedVersions: ["v1"] } });
     const migrated = await world.get("/apis/source.toolkit.fluxcd.io/v1/namespaces/default/gitrepositories/old");

@@ -19,12 +19,16 @@ async function bootstrapWith(release: string, world: World, args: object): Promi
   await uninstall();
 }
 
+/** Version 1 had a Kubernetes resource for each CRD. Those leave the state, and `observe` shows that the CRDs stay. */
+const FORMER_CRD_RESOURCE = "kubernetes:apiextensions.k8s.io/v1:CustomResourceDefinition";
+
 /** What a preview would replace or delete. A new release may add and update children. */
 async function replacedOrDeleted(world: World): Promise<string[]> {
   const result = await world.stack.preview("--json");
   expect(expectRun(result, true)).not.toContain("Drift was not checked");
   return JSON.parse(result.stdout)
     .steps.filter(({ op }: any) => /replace|delete/.test(op))
+    .filter(({ urn, oldState }: any) => !(urn.includes(FORMER_CRD_RESOURCE) && oldState.retainOnDelete))
     .map(({ op, urn }: any) => `${op} ${urn.replace(/.*:(\w+)::/, "$1 ")}`);
 }
 
@@ -45,6 +49,12 @@ describe.each(RELEASED_COMMITS)("a stack that release %s bootstrapped", (release
       identity: await world.secretValue("identity"),
       childObject: (await world.get(CHILD_OBJECT)).metadata.uid,
       pods: await world.pods(),
+      crds: await world.cluster.kubectl(
+        "get",
+        "crds",
+        "-o",
+        "jsonpath={.items[*].metadata['uid', 'deletionTimestamp']}",
+      ),
     });
 
     beforeAll(async () => {
@@ -93,7 +103,9 @@ describe.each(RELEASED_COMMITS)("a stack that release %s bootstrapped", (release
       const output = await world.up();
       expect((await world.stack.outputs()).package).toBe(join(CHECKOUT, "dist", "index.js"));
       expect(await observe()).toEqual(before);
-      expect(output).not.toMatch(/^ [+-]+ .* (replaced|deleted)\b/m);
+      const removed = output.match(/^ [+-]+ .* (replaced|deleted)\b.*/gm) ?? [];
+      expect(removed.filter((line) => !line.includes(FORMER_CRD_RESOURCE))).toEqual([]);
+      expect(await world.stack.export()).not.toContain(FORMER_CRD_RESOURCE);
     });
 
     test("the next preview is clean, with a refresh too", async () => {

@@ -32,7 +32,11 @@ test("copies of our objects outlive a rotation, and the preview names what is re
 test("a renamed Secret stays through a rollout that fails, and goes after the sync gate", async () => {
   const undo = world.cluster.faults.unpullableImage("mirror.example.com");
   await world.set({ secretName: "git", registry: "mirror.example.com/fluxcd", timeout: "20s" });
-  expect(await world.upFails().finally(undo)).toContain("[image-pull]");
+  const output = await world.upFails().finally(undo);
+  expect(output).toContain("Waiting for the controllers");
+  expect(output).toMatch(/Diagnostics:[^]*running "controllers-gate":\n +\[image-pull\]/);
+  expect(output.match(/Next: /g)).toHaveLength(1);
+  expect(output).toContain("Manual: docs/troubleshooting.md");
   expect(await names("secrets")).toEqual(["copy", "flux-system", "git"]);
 
   await world.set({ registry: undefined, timeout: "3m" });

@@ -59,14 +59,29 @@ test("one changed argument shows as the lines that change", async () => {
   await world.set({ logLevel: "debug" });
   const wide = await world.preview("--diff");
   expect(wide).toContain('"--log-level=info" => "--log-level=debug"');
+  expect(wide).toMatch(/Pods that restart: .*source-controller/);
   expect(wide.split("\n").length).toBeLessThan(180);
 
   await world.set({ logLevel: undefined, interval: "30m" });
   const preview = await upByPlan();
   expect(preview).toContain('"  interval: 1m0s" => "  interval: 30m0s"');
   expect(preview).toContain('interval: "1m0s" => "30m0s"');
+  expect(preview).toMatch(/update \S+gotk-sync.yaml\n +@@ [^]*\n +- {2}interval: 1m0s\n +\+ {2}interval: 30m0s\n/);
+  expect(preview).not.toMatch(/Pods that restart|To be repaired/);
   expect(preview.split("\n").length).toBeLessThan(150);
   expect(preview).not.toMatch(/[A-Za-z0-9+/]{200}/);
+});
+
+test("the summary names the pods that a removed field restarts, and the keys that rotate", async () => {
+  await world.set({ resources: { "helm-controller": { requests: { "ephemeral-storage": "1Mi" } } } });
+  await world.up();
+  await world.set({ resources: undefined, keyGeneration: 2 });
+  const preview = await world.preview();
+  expect(preview).toContain("Pods that restart: helm-controller\n");
+  expect(preview).toContain("Keys that rotate: generation 1, ed25519 => generation 2, ed25519");
+  expect(preview).toContain("Secrets that change: flux-system");
+  await world.set({ keyGeneration: undefined });
+  await world.up();
 });
 
 test("a saved plan works for a repair", async () => {

@@ -39,8 +39,12 @@ test("deleted and altered objects show in the preview with the reason, and are r
 
   const preview = await world.preview();
   expect(preview).toContain("Deployment/flux-system/notification-controller is missing");
-  expect(preview).toContain("Deployment/flux-system/kustomize-controller was changed at spec.replicas");
-  expect(preview).toContain("Secret/flux-system/flux-system holds another identity");
+  expect(preview).toContain(
+    "Deployment/flux-system/kustomize-controller was changed at spec.replicas by kubectl, from 1 to 0",
+  );
+  expect(preview).toContain(
+    "Secret/flux-system/flux-system was changed at data.identity by kubectl-patch; the values are not shown",
+  );
   expect(operations(preview).filter((row) => !/Command|ConfigMap/.test(row))).toEqual([
     "replace Deployment flux-notification-controller",
     "update Deployment flux-kustomize-controller",
@@ -51,6 +55,19 @@ test("deleted and altered objects show in the preview with the reason, and are r
   expect(await world.secretValue("identity")).toBe(identity);
   expect((await world.get(api.deployment("notification-controller"))).status.availableReplicas).toBe(1);
   expect(await world.repository.head()).toBe(head);
+  await world.expectClean();
+});
+
+test("an edited CRD and a deleted one are repaired", async () => {
+  const [edited, deleted] = ["buckets.source", "alerts.notification"].map((name) => `${name}.toolkit.fluxcd.io`);
+  await kubectl("label", "--overwrite", "crd", edited!, "app.kubernetes.io/version=v0");
+  await kubectl("delete", "crd", deleted!);
+  const preview = await world.preview();
+  expect(preview).toContain(`CustomResourceDefinition/${edited} was changed at metadata.labels`);
+  expect(preview).toContain(`CustomResourceDefinition/${deleted} is missing`);
+  await world.up();
+  expect((await world.get(api.crd(edited!))).metadata.labels["app.kubernetes.io/version"]).toBe("v2.8.8");
+  expect(await world.get(api.crd(deleted!))).toBeDefined();
   await world.expectClean();
 });
 

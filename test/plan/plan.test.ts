@@ -49,7 +49,7 @@ test.each<[string, keyof typeof ID, (live: any, objects: any) => unknown, string
     "has another image",
     "deployment",
     (live) => (live.spec.template.spec.containers[0].image = "other"),
-    "was changed at spec.template.spec.containers[0].image",
+    expect.stringMatching(/^was changed at spec.template.spec.containers\[0\].image, from ".+" to "other"$/),
     "old",
     2,
   ],
@@ -58,7 +58,7 @@ test.each<[string, keyof typeof ID, (live: any, objects: any) => unknown, string
     "has another value",
     "secret",
     (live) => (live.data.password = "other"),
-    "holds another password than the arguments give",
+    "was changed at data.password; the values are not shown",
     "old",
     2,
   ],
@@ -83,7 +83,7 @@ test.each<[string, keyof typeof ID, (live: any, objects: any) => unknown, string
     after((objects) => change(objects[ID[name]], objects)),
     ID[name],
   );
-  expect(object.drift).toBe(drift);
+  expect(object.drift).toEqual(drift);
   expect(object.liveAnnotations[REPLACE_TOKEN]).toBe(replaceToken);
   expect(parseInt(object.liveAnnotations[APPLIED]!)).toBe(count);
 });
@@ -114,6 +114,26 @@ test("the log says what is repaired", () => {
   expect(after((objects) => delete objects[ID.secret], { source }).messages).toEqual([
     { level: "info", text: `To be repaired:\n  ${ID.secret} is missing\n  gotk-sync.yaml is missing in Git` },
   ]);
+});
+
+test("files that the program changes are in the summary, and are no repair", () => {
+  const changes = [{ path: "gotk-sync.yaml", action: "update", diff: "@@ -1 +1 @@\n-a\n+b" }];
+  const { messages, summary } = after(() => 0, { source: { state: { changes } } }, { branch: "next" });
+  expect(messages).toEqual([]);
+  expect(summary).toContain("Reference: branch main => branch next");
+  expect(summary).toContain("update gotk-sync.yaml\n      @@ -1 +1 @@\n      -a\n      +b");
+});
+
+test("the summary says what a preview could not check", () => {
+  const { summary } = accepted(planFor(desiredOf(), undefined));
+  expect(summary).toMatch(/Restarts, keys and API versions: not checked[^]*Pruning: not checked/);
+});
+
+test("a note on drift shows no value where either one is a secret", () => {
+  const scaled = (objects: any) => (objects[ID.deployment].spec.template.spec.containers[0].image = "hunter2");
+  expect(planned(after(scaled, { secretStrings: ["hunter2"] }), ID.deployment).drift).toMatch(
+    /image; the values are not shown$/,
+  );
 });
 
 test("a failure on somebody's later commit is a warning, and reruns nothing", () => {
@@ -162,7 +182,7 @@ describe("an image that differs and that kustomize-controller has applied", () =
     const fieldsV1 = { "f:spec": { "f:template": { "f:spec": { "f:containers": containers } } } };
     metadata.managedFields.push({ manager: "kustomize-controller", operation: "Apply", fieldsV1 });
   };
-  const drift = "was changed at spec.template.spec.containers[0].image";
+  const drift = expect.stringContaining("containers[0].image by kustomize-controller, from");
 
   test("is a webhook's work while Flux is healthy and Git holds our files", () => {
     expect(planned(after(rewrite), ID.deployment)).toMatchObject({ drift: undefined, isMutated: true });
@@ -176,6 +196,6 @@ describe("an image that differs and that kustomize-controller has applied", () =
 
   test("is drift when a controller is down", () => {
     const result = after((objects) => [rewrite(objects), (objects[ID.deployment].status.availableReplicas = 0)]);
-    expect(planned(result, ID.deployment).drift).toBe(drift);
+    expect(planned(result, ID.deployment).drift).toEqual(drift);
   });
 });

@@ -7,7 +7,7 @@ export const STAGES = {
   keys: /deploy-key-1 creating/,
   teardown: /flux-teardown (creating|updating)/,
   commit: /flux-commit (creating|updating)/,
-  objects: /CustomResourceDefinition \S+ created/,
+  objects: /Deployment \S+ creat(ing|ed)/,
   controllers: /flux-controllers-gate (creating|updating)/,
   sync: /flux-sync-gate (creating|updating)/,
 };

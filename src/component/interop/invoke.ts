@@ -1,9 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
-import { describe, messageOf, type Problem } from "../../lib/failure";
+import { describeError, messageOf, type Problem } from "../../lib/failure";
 
 /** An error that Pulumi prints beside `resource`, without a stack trace. */
 export function resourceError(resource: pulumi.Resource, ...problems: readonly Problem[]): Error {
-  return new pulumi.ResourceError(problems.map(describe).join("\n\n"), resource, true);
+  return new pulumi.ResourceError(describeError(...problems), resource, true);
 }
 
 /**

@@ -3,6 +3,7 @@ import { annotation, type Crd, type Deployment, kindDefinedBy, KINDS, label, typ
 import { idOf, type ObjectRef } from "../../kube/object";
 import { deniedRights } from "../../kube/rights";
 import { sha256 } from "../../lib/digest";
+import { type CrdVersions, droppedVersions } from "../model/crd-versions";
 import type { InstallRef } from "../model/install-ref";
 import { COMPONENT_KINDS, FLUX_KINDS } from "../model/kinds";
 import { COMPONENT, PART_OF_FLUX, SHARD_KEY, SHARD_ROLE } from "../model/metadata";
@@ -12,6 +13,8 @@ export interface ClusterStateRequest {
   readonly install: InstallRef;
   readonly refs: readonly ObjectRef[];
   readonly components: readonly string[];
+  /** Set when the objects on the API versions that these CRDs drop are to be counted. */
+  readonly crdVersions?: CrdVersions;
   /** Set when this run is going to write. */
   readonly checkRights: boolean;
 }
@@ -37,6 +40,8 @@ export interface ClusterState {
   readonly readers: Partial<Record<string, readonly string[]>>;
   /** The objects that we have applied, and that we remove if the program no longer holds them. */
   readonly removable: readonly ObjectRef[];
+  /** How many objects use each API version that the release drops, by the CRD's name and the version. */
+  readonly objectsByDroppedVersion?: Partial<Record<string, Partial<Record<string, number>>>>;
   /** The rights that an update needs and that the user lacks. */
   readonly denied: readonly string[];
 }
@@ -71,7 +76,13 @@ export async function readCluster(cluster: KubeClient, request: ClusterStateRequ
   const formerInputs = removable[0].filter((ref) => !wanted.has(idOf(ref)));
   const readers = await withFallback(readersOf(cluster, formerInputs), {}, ["missing-rights"]);
   const objects = found.filter((live) => typeof live === "object").map(withoutSecretValues);
+  const objectsByDroppedVersion: Record<string, Record<string, number>> = {};
+  for (const crd of objects.filter((live): live is Crd => live.kind === KINDS.crd.kind)) {
+    const counting = countByVersion(cluster, crd, droppedVersions(crd, request.crdVersions ?? {}));
+    objectsByDroppedVersion[crd.metadata.name] = await withFallback(counting, {}, ["missing-rights"]);
+  }
   return {
+    objectsByDroppedVersion,
     server: cluster.connection.server,
     context: cluster.connection.context,
     kubernetesVersion: version?.gitVersion ?? "",
@@ -85,6 +96,19 @@ export async function readCluster(cluster: KubeClient, request: ClusterStateRequ
     removable: removable.flat(),
     denied,
   };
+}
+
+/** An object uses a version if it was applied with that version, or may still be stored in it. */
+async function countByVersion(
+  cluster: KubeClient,
+  crd: Crd,
+  versions: readonly string[],
+): Promise<Record<string, number>> {
+  const objects = versions.length > 0 ? await cluster.list(kindDefinedBy(crd), { metadataOnly: true }) : [];
+  const uses = (version: string, { metadata }: LiveObject): boolean =>
+    (crd.status?.storedVersions ?? []).includes(version) ||
+    (metadata.managedFields ?? []).some(({ apiVersion }) => apiVersion.endsWith(`/${version}`));
+  return Object.fromEntries(versions.map((version) => [version, objects.filter((live) => uses(version, live)).length]));
 }
 
 function withoutSecretValues(live: LiveObject): LiveObject {

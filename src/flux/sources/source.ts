@@ -46,7 +46,7 @@ export interface SourceState {
   /** Whether an update has to wait for Flux to apply `revision`, even if the arguments are the same. */
   readonly mustBeCurrent?: boolean;
   readonly warnings?: readonly string[];
-  readonly changes: readonly { readonly path: string; readonly action: "add" | "update" | "delete" }[];
+  readonly changes: readonly FileChange[];
   /** What `changes` would overwrite in gotk-components.yaml and gotk-sync.yaml. */
   readonly overwritten?: readonly OverwrittenValue[];
   /** The Flux release in the source today. */
@@ -55,6 +55,13 @@ export interface SourceState {
   readonly overlay?: Record<string, string>;
   /** The path of a kustomization in the sync path that does not lead to Flux's folder. */
   readonly rootWithoutFlux?: string;
+}
+
+export interface FileChange {
+  readonly path: string;
+  readonly action: "add" | "update" | "delete";
+  /** The hunks of an update, as `git diff` prints them. gotk-components.yaml has none, since its objects show the change. */
+  readonly diff?: string;
 }
 
 /** The cluster's SSH key, for error messages. */

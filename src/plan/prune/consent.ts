@@ -14,6 +14,8 @@ const MAX_DEPENDENT_LINES = 100;
 export interface PruneDecision {
   readonly refusals: readonly Problem[];
   readonly messages: readonly Message[];
+  /** How many findings have consent. */
+  readonly consented: number;
 }
 
 interface Message {
@@ -42,11 +44,12 @@ export function decidePruning(desired: Desired, proof: PruneProof): PruneDecisio
       messages.push({ level: "warn", text: describe({ ...problem, remedy }) });
     } else refusals.push(problem);
   }
+  const consented = messages.length;
   for (const entry of allowList.unused()) {
     const text = `allowPrune has ${entry}, which matches nothing that this run would prune. Remove the entry.`;
     messages.push({ level: "warn", text });
   }
-  return { refusals, messages };
+  return { refusals, messages, consented };
 }
 
 function isManagedByUs({ config, rendered }: Desired, { ref, fluxInstance }: Deletion): boolean {

@@ -29,14 +29,18 @@ export class Children {
 
   /** Why the children are not ready yet. Call it only once our source has our revision. */
   async symptoms(checkApplied: RevisionCheck): Promise<Symptom[]> {
-    // Children share links, and each link is read and asked to reconcile at most once in a call.
-    const reads = new Map<string, Promise<FluxObject | undefined>>();
+    // Each kind is listed once for a namespace, and each link is asked to reconcile at most once in a call.
+    const lists = new Map<string, Promise<FluxObject[]>>();
     const waits = new Map<string, Promise<Symptom[]>>();
-    const read = (ref: ObjectRef): Promise<FluxObject | undefined> =>
-      cached(reads, idOf(ref), () => this.cluster.get<FluxObject>(ref));
+    const read = async ({ name, namespace, ...kind }: ObjectRef): Promise<FluxObject | undefined> => {
+      const listed = await cached(lists, `${kind.kind}/${namespace ?? ""}`, () =>
+        this.cluster.list<FluxObject>(kind, { namespace }),
+      );
+      return listed.find(({ metadata }) => metadata.name === name);
+    };
 
     const symptomsOf = async (child: Reconciliation): Promise<Symptom[]> => {
-      await child.refresh();
+      await child.refresh(read);
       const { live } = child;
       if (!live || buildsFrom(live, this.source)) return child.symptoms(checkApplied);
 

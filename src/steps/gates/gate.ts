@@ -1,8 +1,8 @@
 import { type Controller, controllerRollout } from "../../flux/model/controllers";
 import type { InstallRef } from "../../flux/model/install-ref";
 import { type KubeClient, withFallback } from "../../kube/client";
-import { type Deployment, KINDS, type ObjectKind } from "../../kube/live";
-import { Watch } from "../../kube/watch";
+import { type Deployment, KINDS } from "../../kube/live";
+import { Watch, type Watched } from "../../kube/watch";
 import { Failure } from "../../lib/failure";
 import { retry } from "../../lib/retry";
 import { pendingClaims } from "../diagnosis/claims";
@@ -49,10 +49,9 @@ export class Gate {
     this.restarts = new Restarts(this.cluster, context.input.maxRestarts, context.log);
   }
 
-  /** Runs `check` whenever an object of the `watched` kinds changes, until `check` no longer throws. */
-  async wait<T>(goal: string, watched: readonly ObjectKind[], check: () => Promise<T>): Promise<T> {
-    const kinds = watched.map(({ apiVersion, kind }) => ({ apiVersion, kind }));
-    const watch = new Watch(this.cluster, this.context.input.install.namespace, kinds);
+  /** Runs `check` whenever a `watched` object changes, until `check` no longer throws. */
+  async wait<T>(goal: string, watched: readonly Watched[], check: () => Promise<T>): Promise<T> {
+    const watch = new Watch(this.cluster, this.context.input.install.namespace, watched);
     try {
       return await retry(goal, this.context, check, { pause: watch.pause, maxDelay: READ_PODS_EVERY_MS, quiet: true });
     } finally {

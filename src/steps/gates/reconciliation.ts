@@ -32,8 +32,8 @@ export class Reconciliation {
     private readonly role: "source" | "root" | "child" | "reader",
   ) {}
 
-  async refresh(): Promise<void> {
-    this.live = await this.cluster.get<FluxObject>(this.ref);
+  async refresh(read = (ref: ObjectRef) => this.cluster.get<FluxObject>(ref)): Promise<void> {
+    this.live = await read(this.ref);
     const { artifact, lastAppliedRevision } = this.live?.status ?? {};
     // The first success of a new object cannot be stale, and a request would only make Flux do the work twice.
     this.needsRequest ??= (artifact ?? lastAppliedRevision) !== undefined && this.role !== "child";

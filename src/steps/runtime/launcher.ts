@@ -1,5 +1,6 @@
-import { describe, Failure, messageOf, type Problem } from "../../lib/failure";
+import { describeError, Failure, messageOf, type Problem } from "../../lib/failure";
 import { credentialsIn, redact, redactProblem } from "../../lib/redact";
+import { progressWriter } from "./progress";
 import { type Envelope, type LogMessage, type StepResult, VARIABLES } from "./protocol";
 import type { Step, StepContext } from "./step";
 
@@ -11,23 +12,26 @@ const MAX_STDERR = 60_000;
 
 /** Runs a step as the main program of this process. */
 export function launch(step: Step<unknown, unknown>): void {
-  const { input, timeoutSeconds } = envelope;
+  const { input, timeoutSeconds, progress } = envelope;
   const { env, argv } = process;
   const secretSources = [(): readonly string[] => credentialsIn(input)];
   const secrets = (): string[] => secretSources.flatMap((source) => source());
   const redacted = (text: string): string => redact(text, secrets());
 
   let printed = 0;
+  const printToStderr = (text: string): void => {
+    printed += text.length + 1;
+    if (printed < MAX_STDERR) process.stderr.write(`${text}\n`);
+  };
+  const print = progress ? progressWriter(progress) : printToStderr;
   const report = (line: string): void => {
-    const text = `${redacted(line).replace(/\s+/g, " ").slice(0, 1000)}\n`;
-    printed += text.length;
-    if (printed < MAX_STDERR) process.stderr.write(text);
+    print(redacted(line).replace(/\s+/g, " ").slice(0, 1000));
   };
   const fail = (error: unknown): void => {
     const problem = redactProblem(error instanceof Failure ? error.problem : internalError(error), secrets());
     // The program decides whether a query's problem ends the run.
     if (step.type === "query") exit(process.stdout, JSON.stringify({ problem }), 0);
-    else exit(process.stderr, `\n${describe(problem)}\n`, 1);
+    else exit(process.stderr, `${printed > 0 ? "\n" : ""}${describeError(problem)}\n`, 1);
   };
   // Node's own report of a crash would quote the script, credentials included.
   process.on("uncaughtException", fail);

@@ -4,7 +4,20 @@
 export interface Envelope<Input> {
   readonly input: Input;
   readonly timeoutSeconds: number;
+  /** Where a command reports its progress. Without this, a step reports on stderr. */
+  readonly progress?: ProgressAddress;
 }
+
+/** Starts the name of each program's folder in the temporary directory. */
+export const RUN_FOLDER_PREFIX = "flux-bootstrap-run-";
+
+export interface ProgressAddress {
+  /** The name of a file in the program's folder. Each line is a `ProgressLine` in JSON. */
+  readonly file: string;
+  readonly resource: string;
+}
+
+export type ProgressLine = readonly [resource: string, text: string];
 
 /** Inputs that are sent as environment variables, because a preview should show them. */
 export const VARIABLES = { rerunToken: "FLUX_BOOTSTRAP_STAMP", published: "FLUX_BOOTSTRAP_COMMIT" } as const;

@@ -95,24 +95,32 @@ describe("drift, as the API server tracks ownership", () => {
     ["the server's defaults and spelling", "{}", undefined],
     ["a variable that somebody adds", container({ env: [{ name: "A", value: "b" }] }), undefined],
     ["a sidecar", container({ name: "mesh", image: "mesh" }), undefined],
-    ["replicas", '{"spec": {"replicas": 0}}', "was changed at spec.replicas"],
-    ["an image", container({ image: "a:2" }), "was changed at spec.template.spec.containers[0].image"],
+    ["replicas", '{"spec": {"replicas": 0}}', "was changed at spec.replicas by kubectl-patch, from 1 to 0"],
+    [
+      "an image",
+      container({ image: "a:2" }),
+      'was changed at spec.template.spec.containers[0].image by kubectl-patch, from "a:1" to "a:2"',
+    ],
     [
       "one more argument",
       container({ args: ["--one", "--two"] }),
-      "was changed at spec.template.spec.containers[0].args",
+      'was changed at spec.template.spec.containers[0].args by kubectl-patch, from ["--one"] to ["--one","--two"]',
     ],
     [
       "a removed label",
       '{"metadata": {"labels": {"app.kubernetes.io/part-of": null}}}',
-      "was changed at metadata.labels.app.kubernetes.io/part-of",
+      'was changed at metadata.labels.app.kubernetes.io/part-of, from "flux" to nothing',
     ],
-    ["a removed port", container({ ports: null }), "was changed at spec.template.spec.containers[0].ports"],
+    [
+      "a removed port",
+      container({ ports: null }),
+      expect.stringMatching(/containers\[0\].ports, from \[.*\] to nothing$/),
+    ],
   ])("%s", async (_name, patch, repair) => {
     const before = planObject(deployment, await look(), withToken("second"));
     await kubectl("patch", "deployment", "source-controller", "-p", patch);
     const after = planObject(deployment, await look(), withToken("second"));
-    expect(after.drift).toBe(repair);
+    expect(after.drift).toEqual(repair);
     expect(after.liveAnnotations["flux-bootstrap/stamp"]).toBe("first");
     expect(after.liveAnnotations["flux-bootstrap/applied"] === before.liveAnnotations["flux-bootstrap/applied"]).toBe(
       repair === undefined,

@@ -16,7 +16,7 @@ import {
 } from "../../render/managed-files";
 import { onlyAddsResources } from "../../render/overlay";
 import { type OverwrittenValue, overwrittenFields } from "../../render/overwritten";
-import type { SourceState, SourceStateRequest } from "../source";
+import type { FileChange, SourceState, SourceStateRequest } from "../source";
 import { changesToAdd } from "./changes";
 import { resolveTag, type TagReference } from "./tags";
 
@@ -30,14 +30,13 @@ export async function readRepository(
   const { tree, exists } = await resolveBase(repository, branch, request.startFrom);
   const changed = await changesToAdd(tree, managedFiles);
   const tagged = ref && (await resolveTag(repository, ref, managedFiles)).usable;
+  const committed = await tree.with(changed);
   // Without a tag that holds our files, the one to come will be on our commit.
-  const after = tagged?.tree ?? (await tree.with(changed));
+  const after = tagged?.tree ?? committed;
   const missingTag = ref && !tagged ? `${describeReference(ref)} with Flux's current files` : undefined;
 
-  const changes: SourceState["changes"][number][] = [];
-  for (const [path, text] of Object.entries(changed)) {
-    changes.push({ path, action: text === null ? "delete" : (await tree.entry(path)) ? "update" : "add" });
-  }
+  const changes: FileChange[] = [];
+  for (const path of Object.keys(changed)) changes.push(await fileChange(path, tree, committed));
   const overwritten = await overwrittenIn(tree, changed, managedFiles);
   return {
     missingRef: exists ? missingTag : `branch ${branch}`,
@@ -50,6 +49,14 @@ export async function readRepository(
       : (await collectBuildInputs(after, folder, IGNORE_NOTHING)).files,
     rootWithoutFlux: await rootWithoutFlux(after, managedFiles),
   };
+}
+
+async function fileChange(path: string, before: Tree, after: Tree): Promise<FileChange> {
+  const [from, to] = [await before.entry(path), await after.entry(path)];
+  if (!from || !to) return { path, action: to ? "add" : "delete" };
+  if (posix.basename(path) === COMPONENTS_FILE) return { path, action: "update" };
+  const diff = await before.repository.text(["diff", "--text", "--unified=2", from.id, to.id]);
+  return { path, action: "update", diff: diff.slice(diff.indexOf("\n@@") + 1) };
 }
 
 /** If an ignore rule hides Flux's own folder, the prune check reports that. */

@@ -1,0 +1,140 @@
+import { serviceAccountsIn } from "../flux/model/controllers";
+import { type CrdVersions, droppedVersions } from "../flux/model/crd-versions";
+import { APPLIED } from "../flux/model/metadata";
+import type { FluxObject } from "../flux/model/kinds";
+import { describeReference, type Reference } from "../flux/model/reference";
+import type { ClusterState } from "../flux/operations/read-cluster";
+import { annotation, KINDS, label } from "../kube/live";
+import { idOf, type Manifest, refOf } from "../kube/object";
+import { type Json, objectsAt } from "../lib/json";
+import { redact } from "../lib/redact";
+import { showUnknowns } from "../lib/unknown";
+import { changesField } from "./drift";
+import { type Desired, liveCrds, liveObject, type Observed } from "./inputs";
+import type { PlannedObject } from "./objects";
+import type { ProgramRecord } from "./repairs";
+
+export interface SummaryInput {
+  readonly desired: Desired;
+  readonly observed: Observed;
+  readonly objects: readonly PlannedObject[];
+  readonly crdVersions: CrdVersions;
+  readonly records: readonly [last: ProgramRecord, current: ProgramRecord];
+  /** How many of the prune proof's findings have consent. */
+  readonly prunings: number;
+}
+
+const MAX_DIFF_LINES = 150;
+
+/** What a reviewer needs to know about a preview, in a few lines. Drift is listed apart from this. */
+export function summarize(input: SummaryInput): string {
+  const { desired, observed, objects, records } = input;
+  const { install } = desired.config;
+  const cluster = observed.cluster.state;
+  const live = (manifest: Manifest): FluxObject | undefined => cluster && liveObject(cluster, refOf(manifest));
+  const manifests = objects.map(({ manifest }) => manifest);
+  const [source, root] = [install.source, install.root].map((ref) => manifests.find((one) => idOf(one) === idOf(ref)));
+  const field = (manifest: Manifest | undefined, read: (object: FluxObject) => string | undefined): string[] => {
+    const found = manifest && live(manifest);
+    return manifest ? [change(found && read(found), read(manifest as FluxObject) ?? "")] : [];
+  };
+  const controller = cluster?.controllers.find(({ metadata }) => metadata.namespace === install.namespace);
+  const [{ keys: lastKeys }, { keys }] = records;
+
+  const sections: Record<string, readonly string[]> = {
+    Flux: [change(label(controller, "app.kubernetes.io/version"), desired.rendered.version)],
+    Source: field(source, ({ spec }) => spec?.url),
+    Reference: field(source, ({ spec }) => describeReference(spec?.ref as Reference)),
+    Path: field(root, ({ spec }) => spec?.path),
+    Images: manifests.flatMap((manifest) => changedImages(manifest, live(manifest))),
+    ...(cluster
+      ? {
+          "API versions that go away": droppedApiVersions(cluster, input.crdVersions),
+          "Pods that restart": restarts(objects, cluster),
+          "Keys that rotate": lastKeys && keys && lastKeys !== keys ? [change(lastKeys, keys)] : [],
+          "Secrets that change": objects
+            .filter((one) => isChangedSecret(one, live(one.manifest)))
+            .map(({ manifest }) => manifest.metadata.name),
+        }
+      : { "Restarts, keys and API versions": ["not checked, because the cluster was not read"] }),
+    Pruning: [pruneVerdict(input)],
+    "Changes in Git": gitChanges(observed),
+  };
+  const lines = Object.entries(sections).flatMap(([heading, items]) => {
+    if (items.length <= 1) return items.map((item) => `${heading}: ${item}`);
+    return [`${heading}:`, ...items.map((item) => `  ${item}`)];
+  });
+  const text = showUnknowns(["Summary:", ...lines].join("\n  "));
+  return redact(text, [...desired.config.secrets, ...(observed.secretStrings ?? [])]);
+}
+
+function change(from: string | undefined, to: string): string {
+  return from === undefined || from === to ? to : `${from} => ${to}`;
+}
+
+function changedImages(manifest: Manifest, live: FluxObject | undefined): string[] {
+  const imagesOf = (object: unknown): (string | undefined)[] =>
+    objectsAt(object as Json, "spec", "template", "spec", "containers").map(({ image }) =>
+      typeof image === "string" ? image : undefined,
+    );
+  const running = imagesOf(live);
+  return imagesOf(manifest).flatMap((image = "", index) =>
+    image === running[index] ? [] : change(running[index], image),
+  );
+}
+
+function droppedApiVersions(cluster: ClusterState, crdVersions: CrdVersions): string[] {
+  return liveCrds(cluster).flatMap((crd) =>
+    droppedVersions(crd, crdVersions).map((version) => {
+      const count = cluster.objectsByDroppedVersion?.[crd.metadata.name]?.[version];
+      const users = count === undefined ? "its objects could not be counted" : `objects that use it: ${count}`;
+      return `${crd.spec?.names?.kind ?? ""} ${crd.spec?.group ?? ""}/${version}; ${users}`;
+    }),
+  );
+}
+
+/** A controller restarts for a new pod template, and for new annotations on its service account. */
+function restarts(objects: readonly PlannedObject[], cluster: ClusterState): string[] {
+  const changes = (kind: string, name: string, ...keys: string[]): boolean => {
+    const planned = objects.find(({ manifest }) => manifest.kind === kind && manifest.metadata.name === name);
+    const live = planned && liveObject(cluster, refOf(planned.manifest));
+    if (!planned || !live || !isAppliedAgain(planned, live)) return false;
+    const { manifest, liveAnnotations } = planned;
+    // We and the provider own annotations that the manifest lacks.
+    const added = Object.entries(live.metadata.annotations ?? {}).filter(
+      ([key]) => key in liveAnnotations || key.startsWith("pulumi.com/"),
+    );
+    const annotations = { ...(Object.fromEntries(added) as Record<string, string>), ...manifest.metadata.annotations };
+    return changesField({ ...manifest, metadata: { ...manifest.metadata, annotations } }, live, ...keys);
+  };
+  const restarting = Object.entries(serviceAccountsIn(objects.map(({ manifest }) => manifest))).filter(
+    ([name, account]) =>
+      changes(KINDS.deployment.kind, name, "spec", "template") ||
+      changes(KINDS.serviceAccount.kind, account, "metadata", "annotations"),
+  );
+  return restarting.length > 0 ? [restarting.map(([name]) => name).join(", ")] : [];
+}
+
+function isAppliedAgain({ liveAnnotations }: PlannedObject, live: FluxObject): boolean {
+  return liveAnnotations[APPLIED] !== annotation(live, APPLIED);
+}
+
+function isChangedSecret(planned: PlannedObject, live: FluxObject | undefined): boolean {
+  return live?.kind === KINDS.secret.kind && planned.drift === undefined && isAppliedAgain(planned, live);
+}
+
+function pruneVerdict({ observed, prunings }: SummaryInput): string {
+  if (!observed.pruneProof) return "not checked by this preview; the update checks it before it writes";
+  return prunings === 0
+    ? "Flux would prune no workload"
+    : "Flux may prune the objects under [prune], with your consent";
+}
+
+function gitChanges({ source }: Observed): string[] {
+  const lines = (source.state?.changes ?? []).flatMap(({ path, action, diff }) => [
+    `${action} ${path}`,
+    ...(diff?.split("\n") ?? []).map((line) => `  ${line}`),
+  ]);
+  const hidden = lines.splice(MAX_DIFF_LINES).length;
+  return hidden > 0 ? [...lines, `and ${hidden} more lines`] : lines;
+}
