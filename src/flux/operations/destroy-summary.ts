@@ -37,7 +37,7 @@ export function summarize({ namespace, drained, keepsCrds, keepsNamespace, keeps
   ];
   const those = (kept: boolean): string[] => parts.flatMap(([name, isKept]) => (isKept === kept ? name : []));
   const counts = Object.entries(drained?.counts ?? {}).map(([kind, count]) => `${count} ${kind}`);
-  const alsoKept = drained?.kept?.length ? ["the objects named above"] : [];
+  const alsoKept = drained?.kept.length ? ["the objects named above"] : [];
   return [
     ...(drained ? [`Drained: ${counts.join(", ") || "nothing"}`] : []),
     ...(drained?.kept ?? []).map((line) => `Kept ${line}`),

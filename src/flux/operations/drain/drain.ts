@@ -41,7 +41,7 @@ export async function drain(cluster: KubeClient, request: DrainRequest, context:
 export async function undoDrain(cluster: KubeClient, namespace: string): Promise<boolean> {
   if (!(await readProgress(cluster, namespace))) return false;
   // If this is interrupted, the next destroy has to start over.
-  await writeProgress(cluster, namespace, { counts: {} });
+  await writeProgress(cluster, namespace, { counts: {}, kept: [] });
   await resumeAll(cluster, namespace);
   await writeProgress(cluster, namespace, undefined);
   return true;
@@ -62,7 +62,7 @@ class Drain {
     const { cluster } = this;
     const { namespace } = this.request.install;
     let progress = await readProgress(cluster, namespace);
-    if (progress?.kept) return progress;
+    if (progress?.hasEnded) return progress;
     if (progress?.deletion) this.waitFor(await advance(cluster, progress.deletion), "to go");
 
     const root = await this.suspendedTree(progress);
@@ -70,9 +70,10 @@ class Drain {
     const { next, kept } = await this.choose(root, dependents);
     const cloudResources = await dependents.cloudResources();
     const counts = { ...progress?.counts };
+    const keptSoFar = progress?.kept ?? [];
     if (next.length === 0) {
       if (progress?.deletion) this.waitFor(await advance(cluster, progress.deletion), "to go");
-      progress = { counts, kept: describeKept(kept, cloudResources) };
+      progress = { counts, kept: describeKept(keptSoFar, kept, cloudResources), hasEnded: true };
       await writeProgress(cluster, namespace, progress);
       return progress;
     }
@@ -88,7 +89,10 @@ class Drain {
         .filter((live) => !isBeingDeleted(live) || watchedBefore.has(live.metadata.uid))
         .map(uidRefOf),
     };
-    await writeProgress(cluster, namespace, { counts, deletion });
+    const leftByCharts = next
+      .flatMap(({ children }) => children)
+      .flatMap((child) => reasonLine(child, kept.get(child)));
+    await writeProgress(cluster, namespace, { counts, kept: [...keptSoFar, ...leftByCharts], deletion });
     this.waitFor(await advance(cluster, deletion), "to go");
     return this.attempt();
   }
@@ -99,7 +103,7 @@ class Drain {
     const root = await readDeployed(this.cluster, install, inventory);
     if (!root) return undefined;
     if (!progress?.deletion) await this.refuseDoubtfulStart(root);
-    if (!progress) await writeProgress(this.cluster, install.namespace, { counts: {} });
+    if (!progress) await writeProgress(this.cluster, install.namespace, { counts: {}, kept: [] });
     const owners = treeOf(root)
       .filter(isOwner)
       .map(({ live }) => live);
@@ -159,11 +163,23 @@ class Drain {
   }
 }
 
-function describeKept(kept: ReadonlyMap<Deployed, string>, cloudResources: readonly LiveObject[]): string[] {
-  const known = new Set([...kept.keys()].map(({ live }) => idOf(live)));
+function reasonLine({ live }: Deployed, reason = IMPLIED): string[] {
+  return reason === IMPLIED ? [] : [`${idOf(live)}: ${reason}`];
+}
+
+function describeKept(
+  earlier: readonly string[],
+  kept: ReadonlyMap<Deployed, string>,
+  cloudResources: readonly LiveObject[],
+): string[] {
+  const known = new Set([
+    ...earlier.map((line) => line.split(": ")[0]),
+    ...[...kept.keys()].map(({ live }) => idOf(live)),
+  ]);
   const others = cloudResources.filter((live) => !known.has(idOf(live)) && !isPartOfFlux(live) && !isBound(live));
   const lines = [
-    ...[...kept].flatMap(([{ live }, reason]) => (reason === IMPLIED ? [] : `${idOf(live)}: ${reason}`)),
+    ...earlier,
+    ...[...kept].flatMap(([object, reason]) => reasonLine(object, reason)),
     ...others.map((live) => `${idOf(live)}: it is in no inventory of this Flux`),
   ];
   return lines.length > MAX_LISTED

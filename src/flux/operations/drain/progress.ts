@@ -11,8 +11,9 @@ export interface Progress {
   readonly deletion?: Deletion;
   /** How many objects of each kind have been deleted. */
   readonly counts: Readonly<Record<string, number>>;
-  /** What stays, and why. It is set when the drain has ended. */
-  readonly kept?: readonly string[];
+  /** What stays, and why. Until the drain has ended, these are only the objects that an uninstall has left. */
+  readonly kept: readonly string[];
+  readonly hasEnded?: boolean;
 }
 
 export async function readProgress(cluster: KubeClient, namespace: string): Promise<Progress | undefined> {
