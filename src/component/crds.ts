@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { VERSION } from "../flux/model/metadata";
 import type { Crd } from "../kube/live";
 import { digest } from "../lib/digest";
 import { orUnknown } from "../lib/unknown";
@@ -18,7 +19,12 @@ export function registerCrd(context: ComponentContext, { manifest, patchesUnknow
   const versions = ((manifest as Crd).spec?.versions ?? []).map(
     ({ name, storage }) => name + (storage ? " (storage)" : ""),
   );
-  const inputs = { versions: versions.join(", "), digest: orUnknown(patchesUnknown ? undefined : digest(manifest)) };
+  // Every release has another version label, which says nothing about the CRD.
+  const metadata = { ...manifest.metadata, labels: { ...manifest.metadata.labels, [VERSION]: undefined } };
+  const inputs = {
+    versions: versions.join(", "),
+    digest: orUnknown(patchesUnknown ? undefined : digest({ ...manifest, metadata })),
+  };
   return new CustomResourceDefinition(
     context.childName(CHILD.object(manifest)),
     toInput(inputs),

@@ -1,6 +1,6 @@
 import { serviceAccountsIn } from "../flux/model/controllers";
 import { type CrdVersions, droppedVersions } from "../flux/model/crd-versions";
-import { APPLIED } from "../flux/model/metadata";
+import { APPLIED, VERSION } from "../flux/model/metadata";
 import type { FluxObject } from "../flux/model/kinds";
 import { describeReference, type Reference } from "../flux/model/reference";
 import type { ClusterState } from "../flux/operations/read-cluster";
@@ -42,7 +42,7 @@ export function summarize(input: SummaryInput): string {
   const [{ keys: lastKeys }, { keys }] = records;
 
   const sections: Record<string, readonly string[]> = {
-    Flux: [change(label(controller, "app.kubernetes.io/version"), desired.rendered.version)],
+    Flux: [change(label(controller, VERSION), desired.rendered.version)],
     Source: field(source, ({ spec }) => spec?.url),
     Reference: field(source, ({ spec }) => describeReference(spec?.ref as Reference)),
     Path: field(root, ({ spec }) => spec?.path),
@@ -78,9 +78,11 @@ function changedImages(manifest: Manifest, live: FluxObject | undefined): string
       typeof image === "string" ? image : undefined,
     );
   const running = imagesOf(live);
-  return imagesOf(manifest).flatMap((image = "", index) =>
-    image === running[index] ? [] : change(running[index], image),
-  );
+  return imagesOf(manifest).flatMap((image = "", index) => {
+    const [from, repository] = [running[index], image.replace(/[^:]*$/, "")];
+    if (image === from) return [];
+    return change(from, repository && from?.startsWith(repository) ? image.slice(repository.length) : image);
+  });
 }
 
 function droppedApiVersions(cluster: ClusterState, crdVersions: CrdVersions): string[] {

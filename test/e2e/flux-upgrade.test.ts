@@ -7,7 +7,7 @@ const older = sharedRelease("v2.7.5");
   const gitRepositories = api.crd("gitrepositories.source.toolkit.fluxcd.io");
 
   test("2.7.5 installs", async () => {
-    await world.set({ version: "v2.7.5", manifests: older, componentsExtra: ["image-reflector-controller"] });
+    await world.set({ version: "v2.7.5", manifests: older });
     await world.up();
   });
 

@@ -7,7 +7,6 @@ const newer = sharedRelease("v2.9.4");
   const world = World.shared();
 
   test("2.8.8 upgrades to 2.9.4", async () => {
-    await world.set({ componentsExtra: ["image-reflector-controller"] });
     await world.up();
     await world.set({ version: "v2.9.4", manifests: newer });
     const preview = await world.preview("--diff");
