@@ -70,10 +70,10 @@ export function startController(context: NodeContext, name: Controller, launch: 
     if (crash) args.push("--feature-gates=SandboxCrash=true");
     if (name.startsWith("source-"))
       args.push(`--storage-path=${join(home, "data")}`, `--storage-addr=${LOOPBACK}:${http}`);
-    const shard = appOf(pod)?.startsWith(`${name}-`) ? appOf(pod)?.slice(name.length) : "";
+    const shard = appOf(pod).startsWith(`${name}-`) ? appOf(pod).slice(name.length) : "";
     if (name !== "source-controller")
       env.SOURCE_CONTROLLER_LOCALHOST = await routeTo(
-        await advertisedHost(context, namespace, `source-controller${shard ?? ""}`),
+        await advertisedHost(context, namespace, `source-controller${shard}`),
       );
     if (name === "kustomize-controller")
       env.SOURCE_WATCHER_LOCALHOST = await routeTo(await advertisedHost(context, namespace, "source-watcher"));

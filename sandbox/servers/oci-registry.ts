@@ -107,7 +107,9 @@ export function startOciRegistry(): Promise<OciRegistry> {
         const flags = ["--yes", "--key=cosign.key", "--allow-http-registry", ...SIGN_OFFLINE];
         return {
           publicKey: await readFile(join(cwd, "cosign.pub"), "utf8"),
-          sign: async (name) => void (await run(cosign, ["sign", ...flags, `${open}/${name}`], { cwd, env })),
+          async sign(name) {
+            await run(cosign, ["sign", ...flags, `${open}/${name}`], { cwd, env });
+          },
         };
       },
       faults: {

@@ -48,8 +48,10 @@ export class Progress {
     for (const line of lines.slice(this.shown)) {
       const [name, text] = JSON.parse(line) as ProgressLine;
       // The resource's own `urn` resolves only when its command has ended.
-      const resource = { urn: pulumi.createUrn(name, "command:local:Command", this.component) } as pulumi.Resource;
-      void pulumi.log.info(text, resource, undefined, true);
+      const resource: Pick<pulumi.Resource, "urn"> = {
+        urn: pulumi.createUrn(name, "command:local:Command", this.component),
+      };
+      void pulumi.log.info(text, resource as pulumi.Resource, undefined, true);
     }
     this.shown = lines.length;
   };

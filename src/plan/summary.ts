@@ -2,7 +2,7 @@ import { serviceAccountsIn } from "../flux/model/controllers";
 import { type CrdVersions, droppedVersions } from "../flux/model/crd-versions";
 import { APPLIED, VERSION } from "../flux/model/metadata";
 import type { FluxObject } from "../flux/model/kinds";
-import { describeReference, type Reference } from "../flux/model/reference";
+import { describeReference } from "../flux/model/reference";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import { annotation, KINDS, label } from "../kube/live";
 import { idOf, type Manifest, refOf } from "../kube/object";
@@ -36,7 +36,7 @@ export function summarize(input: SummaryInput): string {
   const [source, root] = [install.source, install.root].map((ref) => manifests.find((one) => idOf(one) === idOf(ref)));
   const field = (manifest: Manifest | undefined, read: (object: FluxObject) => string | undefined): string[] => {
     const found = manifest && live(manifest);
-    return manifest ? [change(found && read(found), read(manifest as FluxObject) ?? "")] : [];
+    return manifest ? [change(found && read(found), read(manifest) ?? "")] : [];
   };
   const controller = cluster?.controllers.find(({ metadata }) => metadata.namespace === install.namespace);
   const [{ keys: lastKeys }, { keys }] = records;
@@ -44,7 +44,7 @@ export function summarize(input: SummaryInput): string {
   const sections: Record<string, readonly string[]> = {
     Flux: [change(label(controller, VERSION), desired.rendered.version)],
     Source: field(source, ({ spec }) => spec?.url),
-    Reference: field(source, ({ spec }) => describeReference(spec?.ref as Reference)),
+    Reference: field(source, ({ spec }) => describeReference(spec?.ref)),
     Path: field(root, ({ spec }) => spec?.path),
     Images: manifests.flatMap((manifest) => changedImages(manifest, live(manifest))),
     ...(cluster

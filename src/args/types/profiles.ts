@@ -17,13 +17,15 @@ export const Size = {
 /** How much work the controllers are set up for. */
 export type Size = (typeof Size)[keyof typeof Size];
 
-/** The Kubernetes distributions that need other settings than Flux's own. */
+/** The kind of cluster that the controllers are set up for. */
 export const Platform = {
+  /** The controllers keep Flux's own settings. */
+  Kubernetes: "kubernetes",
   /** The controllers run under the `nonroot` security context constraint, as user 65534. */
   OpenShift: "openshift",
 } as const;
 
-/** The Kubernetes distributions that need other settings than Flux's own. */
+/** The kind of cluster that the controllers are set up for. */
 export type Platform = (typeof Platform)[keyof typeof Platform];
 
 /** A PersistentVolumeClaim for source-controller's artifacts. */

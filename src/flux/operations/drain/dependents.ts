@@ -1,5 +1,5 @@
 import type { KubeClient } from "../../../kube/client";
-import { type Crd, kindDefinedBy, KINDS, type LiveObject, type OwnerReference, type Volume } from "../../../kube/live";
+import { kindDefinedBy, KINDS, type LiveObject, type OwnerReference, type Volume } from "../../../kube/live";
 import { idOf } from "../../../kube/object";
 import { cached } from "../../../lib/batch";
 import { Failure } from "../../../lib/failure";
@@ -48,7 +48,7 @@ export class Dependents {
       try {
         const contents =
           holder.kind === KINDS.crd.kind
-            ? await this.cluster.list(kindDefinedBy(holder as Crd), { metadataOnly: true })
+            ? await this.cluster.list(kindDefinedBy(holder), { metadataOnly: true })
             : (await (inNamespaces ??= namespaceContents(this.cluster))).filter(
                 ({ metadata }) => metadata.namespace === holder.metadata.name,
               );
