@@ -123,7 +123,7 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
       gates: digest([annotationsOf(objects), healthToken]),
       variables: digest(annotationsOf(objects.filter(({ manifest }) => isVariables(config, manifest)))),
       leftovers: healthToken,
-      revision: revisionToken,
+      revision: config.source.ref ? revisionToken : "",
     },
     unreadable,
     summary: summarize({ desired, observed, objects, crdVersions, records, prunings: pruning?.consented ?? 0 }),

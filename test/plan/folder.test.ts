@@ -38,7 +38,7 @@ describe("an edit in gotk-components.yaml", () => {
     const args = { logLevel: "debug" };
     const source = sourceWith(managedFiles.components, args);
     const { messages } = accepted(planFor(desiredOf(args), installedCluster(), { source }));
-    expect(messages.map(({ level }) => level)).toEqual(["info"]);
+    expect(messages).toEqual([]);
   });
 });
 

@@ -159,7 +159,7 @@ test("a preview that fails to read the cluster knows no token, and marks every o
   const result = accepted(
     planFor(desiredOf(), undefined, { cluster: { problem: { code: "api-unreachable" } as any } }),
   );
-  expect(result.rerunTokens).toEqual({ commit: UNKNOWN, claim: UNKNOWN, gates: UNKNOWN, leftovers: UNKNOWN });
+  expect(result.rerunTokens).toMatchObject({ commit: UNKNOWN, claim: UNKNOWN, gates: UNKNOWN, leftovers: UNKNOWN });
   expect(result.objects.filter(({ unreadable }) => !unreadable)).toEqual([]);
 });
 

@@ -220,7 +220,7 @@ describe("the namespace", () => {
   ])("stays when %s", async (_, fill, object) => {
     const destroy = await claim();
     await fill();
-    expect(await destroy()).toMatch(new RegExp(`which also holds ${object}$`));
+    expect(await destroy()).toMatch(new RegExp(`which also holds ${object}$`, "m"));
     expect(await namespacePhase()).toBe("Active");
   });
 

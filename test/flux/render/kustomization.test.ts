@@ -96,7 +96,7 @@ test.each([
   ["a: *missing\n", "not valid YAML"],
   ["- a\n", "not one YAML mapping"],
   ["a: 1\n---\nb: 2\n", "not one YAML mapping"],
-  ['{"kind": "Kustomization"}\n', "no entry can be added"],
+  ['{"kind": "Kustomization"}\n', '"patches" cannot be edited'],
   ["patches: mine.yaml\n", "not a list"],
   ["patches: [a, # why\n  b]\n", "comments inside the brackets"],
   [manage("", OURS).replace(/# END.*/, ""), "BEGIN marker without an END"],

@@ -80,6 +80,7 @@ test("an entry that matches nothing is a warning", () => {
 test('"prune" in allow goes ahead, and lists what goes', () => {
   expect(decide([{ deletions: [going(WEB)] }], { allow: ["prune"] })).toEqual({
     refusals: [],
+    consented: 1,
     messages: [{ level: "warn", text: expect.stringContaining(WEB) }],
   });
 });
