@@ -75,6 +75,8 @@ export class Dependents {
     // Owner references can form a cycle.
     if (ownerReferences.length === 0 || depth > 10) return false;
     for (const reference of ownerReferences.filter((owner) => !uids.has(owner.uid))) {
+      // An owner that cannot be read in the version that names it may still exist.
+      if (!(await this.cluster.pathOf(reference))) return false;
       const owner = await this.owner(reference, namespace);
       if (owner && !(await this.goesWith(uids, owner, depth + 1))) return false;
     }

@@ -11,7 +11,7 @@ import {
 import { groupOf, idOf } from "../../../kube/object";
 import type { InstallRef } from "../../model/install-ref";
 import { type Inventory, inventoryEntries } from "../../model/inventory";
-import { FLUX_KINDS, type FluxObject } from "../../model/kinds";
+import { COMPONENT_KINDS, FLUX_KINDS, type FluxObject } from "../../model/kinds";
 import { isPartOfFlux } from "../../model/metadata";
 import { Snapshot } from "./snapshot";
 
@@ -71,7 +71,7 @@ export async function readDeployed(
   const owners = new Map([[idOf(live), root]]);
   for (const owner of owners.values()) {
     for (const applied of await appliedBy(owner.live, snapshot)) {
-      if (ours.has(idOf(applied)) || isPartOfFlux(applied) || owners.has(idOf(applied))) continue;
+      if (ours.has(idOf(applied)) || isFluxItself(applied) || owners.has(idOf(applied))) continue;
       const child: Deployed = { live: applied, owner, children: [], dependsOn: [] };
       owner.children.push(child);
       if (isOwner(child)) owners.set(idOf(applied), child);
@@ -84,6 +84,11 @@ export async function readDeployed(
     }
   }
   return root;
+}
+
+/** A shard, or a controller that the arguments have left out, is not in our inventory. */
+function isFluxItself(live: LiveObject): boolean {
+  return isPartOfFlux(live) && [...COMPONENT_KINDS, KINDS.crd].some((kind) => isKind(kind, live));
 }
 
 /** As in Flux, an object whose labels name another owner has moved there. */

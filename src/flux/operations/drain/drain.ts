@@ -5,7 +5,6 @@ import { Failure } from "../../../lib/failure";
 import { retry, type RetryContext } from "../../../lib/retry";
 import type { InstallRef } from "../../model/install-ref";
 import type { Inventory } from "../../model/inventory";
-import { isPartOfFlux } from "../../model/metadata";
 import { advance, describeLeft, isBeingDeleted, uidRefOf } from "./deletion";
 import { Dependents } from "./dependents";
 import { type Deployed, isOwner, readDeployed, treeOf } from "./deployed";
@@ -73,7 +72,9 @@ class Drain {
     const keptSoFar = progress?.kept ?? [];
     if (next.length === 0) {
       if (progress?.deletion) this.waitFor(await advance(cluster, progress.deletion), "to go");
-      progress = { counts, kept: describeKept(keptSoFar, kept, cloudResources), hasEnded: true };
+      const ofFlux = new Set(this.request.inventory.refs.map(idOf));
+      const left = cloudResources.filter((live) => !ofFlux.has(idOf(live)));
+      progress = { counts, kept: describeKept(keptSoFar, kept, left), hasEnded: true };
       await writeProgress(cluster, namespace, progress);
       return progress;
     }
@@ -176,7 +177,7 @@ function describeKept(
     ...earlier.map((line) => line.split(": ")[0]),
     ...[...kept.keys()].map(({ live }) => idOf(live)),
   ]);
-  const others = cloudResources.filter((live) => !known.has(idOf(live)) && !isPartOfFlux(live) && !isBound(live));
+  const others = cloudResources.filter((live) => !known.has(idOf(live)) && !isBound(live));
   const lines = [
     ...earlier,
     ...[...kept].flatMap(([object, reason]) => reasonLine(object, reason)),
