@@ -11,6 +11,8 @@ interface Run {
   startedAt: string;
   /** It was started in order to crash. */
   doomed: boolean;
+  /** Those of the pod at the last pass. */
+  annotations?: string;
   readiness?: Prober;
   liveness?: Prober;
   outOfMemory?: boolean;
@@ -171,8 +173,11 @@ export class Container {
     const { crashing, starved } = this.context.faults;
     run.outOfMemory ||= starved.active.includes(appOf(pod)) && Date.now() > run.started + 1000;
     const mustCrash = crashing.active.includes(appOf(pod)) && !run.doomed;
+    const annotations = JSON.stringify(pod.metadata.annotations ?? {});
+    const hasPodChanged = annotations !== (run.annotations ?? annotations);
+    run.annotations = annotations;
     if (run.outOfMemory || mustCrash || run.liveness?.healthy === false) await run.workload.kill("SIGKILL");
-    else await Promise.all([run.workload.sync?.(pod), run.readiness?.sync(), run.liveness?.sync()]);
+    else await Promise.all([run.workload.sync?.(pod), run.readiness?.sync(hasPodChanged), run.liveness?.sync()]);
   }
 
   private onExit({ startedAt, outOfMemory }: Run, exitCode: number): void {

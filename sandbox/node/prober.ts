@@ -1,7 +1,7 @@
 import type { Probe } from "./objects";
 import type { Workload } from "./workload";
 
-/** The kubelet notices a started container within a second, and then probes its readiness without waiting for the period. */
+/** The soonest that the real kubelet probes a started container. It may also take a whole period. */
 const FIRST_READINESS_PROBE_SECONDS = 1;
 
 export type ProbeKind = "Readiness" | "Liveness";
@@ -23,9 +23,11 @@ export class Prober {
     this.due = Date.now() + Math.max(probe.initialDelaySeconds ?? 0, first) * 1000;
   }
 
-  async sync(): Promise<void> {
-    if (Date.now() < this.due) return;
-    this.due = Date.now() + this.probe.periodSeconds * 1000;
+  /** The real kubelet probes the readiness of a container that is not ready whenever its pod changes. */
+  async sync(hasPodChanged = false): Promise<void> {
+    const isDue = Date.now() >= this.due;
+    if (!isDue && (!hasPodChanged || this.healthy)) return;
+    if (isDue) this.due = Date.now() + this.probe.periodSeconds * 1000;
     const failure = await this.workload.probe(this.probe);
     this.failures = failure ? this.failures + 1 : 0;
     if (!failure) this.healthy = true;

@@ -12,6 +12,7 @@ import type { DiagnosisContext } from "../diagnosis/rule";
 import { type Symptom, symptomsIn } from "../diagnosis/symptoms";
 import { type ClusterInput, openCluster } from "../runtime/cluster";
 import type { StepContext } from "../runtime/step";
+import { requestReadinessProbes } from "./readiness-probes";
 import { Restarts } from "./restarts";
 
 /** The components whose Services a reconcile calls. A refused call starts a backoff that nothing can interrupt. */
@@ -43,6 +44,7 @@ export class Gate {
   private podSymptoms: Symptom[] = [];
   private readonly seenLogLines = new Set<string>();
   private podsReadAt = Date.now();
+  private awaitsPods = false;
 
   constructor(private readonly context: StepContext<GateInput>) {
     this.cluster = openCluster(context);
@@ -52,10 +54,18 @@ export class Gate {
   /** Runs `check` whenever a `watched` object changes, until `check` no longer throws. */
   async wait<T>(goal: string, watched: readonly Watched[], check: () => Promise<T>): Promise<T> {
     const watch = new Watch(this.cluster, this.context.input.install.namespace, watched);
+    const ended = new AbortController();
+    void requestReadinessProbes(
+      this.cluster,
+      this.context.input.install.namespace,
+      () => this.awaitsPods,
+      ended.signal,
+    );
     try {
       return await retry(goal, this.context, check, { pause: watch.pause, maxDelay: READ_PODS_EVERY_MS, quiet: true });
     } finally {
       watch.stop();
+      ended.abort();
     }
   }
 
@@ -88,6 +98,7 @@ export class Gate {
       } else continue;
       state.unavailable.push(controller);
     }
+    this.awaitsPods = state.unavailable.length > 0;
     return state;
   }
 
