@@ -35,6 +35,8 @@ async function main(): Promise<void> {
   const chosen = ({ name, slow }: { name: string; slow?: boolean }): boolean =>
     options.only?.includes(name) ?? (options.slow || !slow);
   await install(PROGRAM_GROUPS.engine);
+  // Node reads that file at every start, and the sandbox needs none of its certificates.
+  delete process.env.NODE_EXTRA_CA_CERTS;
   console.log(
     `\n${cpus().length} × ${cpus()[0]?.model ?? "?"}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}; median of ${runs}\n`,
   );
