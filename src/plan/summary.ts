@@ -58,7 +58,7 @@ export function summarize(input: SummaryInput): string {
         }
       : { "Restarts, keys and API versions": ["not checked, because the cluster was not read"] }),
     Pruning: [pruneVerdict(input)],
-    "Changes in Git": gitChanges(observed),
+    "Changes in Git": desired.config.source.holdsFlux ? gitChanges(observed) : [],
   };
   const lines = Object.entries(sections).flatMap(([heading, items]) => {
     if (items.length <= 1) return items.map((item) => `${heading}: ${item}`);
@@ -133,7 +133,8 @@ function pruneVerdict({ observed, prunings }: SummaryInput): string {
 }
 
 function gitChanges({ source }: Observed): string[] {
-  const lines = (source.state?.changes ?? []).flatMap(({ path, action, diff }) => [
+  if (!source.state) return ["not checked, because Git was not read"];
+  const lines = source.state.changes.flatMap(({ path, action, diff }) => [
     `${action} ${path}`,
     ...(diff?.split("\n") ?? []).map((line) => `  ${line}`),
   ]);

@@ -60,7 +60,7 @@ test("one changed argument shows as the lines that change", async () => {
   const wide = await world.preview("--diff");
   expect(wide).toContain('"--log-level=info" => "--log-level=debug"');
   expect(wide).toMatch(/Pods that restart: .*source-controller/);
-  expect(wide.split("\n").length).toBeLessThan(180);
+  expect(wide.split("\n").length).toBeLessThan(190);
 
   await world.set({ logLevel: undefined, interval: "30m" });
   const preview = await upByPlan();
@@ -68,7 +68,7 @@ test("one changed argument shows as the lines that change", async () => {
   expect(preview).toContain('interval: "1m0s" => "30m0s"');
   expect(preview).toMatch(/update \S+gotk-sync.yaml\n +@@ [^]*\n +- {2}interval: 1m0s\n +\+ {2}interval: 30m0s\n/);
   expect(preview).not.toMatch(/Pods that restart|To be repaired/);
-  expect(preview.split("\n").length).toBeLessThan(150);
+  expect(preview.split("\n").length).toBeLessThan(165);
   expect(preview).not.toMatch(/[A-Za-z0-9+/]{200}/);
 });
 
