@@ -11,7 +11,7 @@ export function driftNote(object: LiveObject, difference: Difference, secrets: r
     .join("")
     .slice(1);
   const managers = managersOf(object, difference);
-  const by = managers.length > 0 ? ` by ${managers.join(" and ")}` : "";
+  const by = ` by ${managers.join(" and ") || "an unknown manager"}`;
   const holdsSecret = (value: unknown): boolean =>
     typeof value === "object" && value !== null
       ? Object.values(value).some(holdsSecret)

@@ -30,7 +30,7 @@ function ownedFields(live: LiveObject, managers: readonly string[]): JsonObject 
   return entries.length > 0 ? entries.map(({ fieldsV1 = {} }) => fieldsV1).reduce(mergeFields) : undefined;
 }
 
-/** The field managers that own the field. Nobody owns a field that was removed. */
+/** The field managers that own the field. Nobody owns a field that was removed, or replicas that were scaled to zero. */
 export function managersOf(live: LiveObject, { path }: Difference): string[] {
   const owns = (fields: Json | undefined, [step, ...rest]: Difference["path"]): boolean => {
     if (!isObject(fields) || step === undefined) return fields !== undefined;

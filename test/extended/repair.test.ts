@@ -40,7 +40,7 @@ test("deleted and altered objects show in the preview with the reason, and are r
   const preview = await world.preview();
   expect(preview).toContain("Deployment/flux-system/notification-controller is missing");
   expect(preview).toContain(
-    "Deployment/flux-system/kustomize-controller was changed at spec.replicas by kubectl, from 1 to 0",
+    "Deployment/flux-system/kustomize-controller was changed at spec.replicas by an unknown manager, from 1 to 0",
   );
   expect(preview).toContain(
     "Secret/flux-system/flux-system was changed at data.identity by kubectl-patch; the values are not shown",

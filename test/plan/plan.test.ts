@@ -49,7 +49,9 @@ test.each<[string, keyof typeof ID, (live: any, objects: any) => unknown, string
     "has another image",
     "deployment",
     (live) => (live.spec.template.spec.containers[0].image = "other"),
-    expect.stringMatching(/^was changed at spec.template.spec.containers\[0\].image, from ".+" to "other"$/),
+    expect.stringMatching(
+      /^was changed at spec.template.spec.containers\[0\].image by an unknown manager, from ".+" to "other"$/,
+    ),
     "old",
     2,
   ],
@@ -58,7 +60,7 @@ test.each<[string, keyof typeof ID, (live: any, objects: any) => unknown, string
     "has another value",
     "secret",
     (live) => (live.data.password = "other"),
-    "was changed at data.password; the values are not shown",
+    "was changed at data.password by an unknown manager; the values are not shown",
     "old",
     2,
   ],
@@ -132,7 +134,7 @@ test("the summary says what a preview could not check", () => {
 test("a note on drift shows no value where either one is a secret", () => {
   const scaled = (objects: any) => (objects[ID.deployment].spec.template.spec.containers[0].image = "hunter2");
   expect(planned(after(scaled, { secretStrings: ["hunter2"] }), ID.deployment).drift).toMatch(
-    /image; the values are not shown$/,
+    /image by an unknown manager; the values are not shown$/,
   );
 });
 

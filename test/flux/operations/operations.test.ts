@@ -109,12 +109,12 @@ describe("drift, as the API server tracks ownership", () => {
     [
       "a removed label",
       '{"metadata": {"labels": {"app.kubernetes.io/part-of": null}}}',
-      'was changed at metadata.labels.app.kubernetes.io/part-of, from "flux" to nothing',
+      'was changed at metadata.labels.app.kubernetes.io/part-of by an unknown manager, from "flux" to nothing',
     ],
     [
       "a removed port",
       container({ ports: null }),
-      expect.stringMatching(/containers\[0\].ports, from \[.*\] to nothing$/),
+      expect.stringMatching(/containers\[0\].ports by an unknown manager, from \[.*\] to nothing$/),
     ],
   ])("%s", async (_name, patch, repair) => {
     const before = planObject(deployment, await look(), withToken("second"));
