@@ -50,7 +50,9 @@ export async function readCluster(cluster: KubeClient, request: ClusterStateRequ
   const { namespace } = request.install;
   const ifAllowed = <T>(listing: Promise<T[]>): Promise<T[]> => withFallback(listing, [], ["missing-rights"]);
   const version = await cluster.call<{ gitVersion: string }>("GET", "/version");
-  const [found, controllers, kustomizations, removable, denied] = await Promise.all([
+  // The rights come first. A role that arrived between the reads and this check would hide that a read was refused.
+  const denied = request.checkRights ? await deniedRights(cluster, request.refs, namespace) : [];
+  const [found, controllers, kustomizations, removable] = await Promise.all([
     Promise.all(request.refs.map((ref) => withFallback(cluster.get(ref), idOf(ref), ["missing-rights"]))),
     ifAllowed(cluster.list<Deployment>(KINDS.deployment, { labelSelector: PART_OF_FLUX, metadataOnly: true })),
     ifAllowed(cluster.list(FLUX_KINDS.kustomization, { namespace, metadataOnly: true })),
@@ -58,7 +60,6 @@ export async function readCluster(cluster: KubeClient, request: ClusterStateRequ
       ifAllowed(listSyncInputs(cluster, namespace)),
       ...COMPONENT_KINDS.map((kind) => ifAllowed(listRemovable(cluster, namespace, kind))),
     ]),
-    request.checkRights ? deniedRights(cluster, request.refs, namespace) : [],
   ]);
 
   const omittedComponents: Record<string, string[]> = {};
