@@ -90,6 +90,10 @@ test("images that a webhook rewrites are not drift, also after Flux has applied 
   try {
     await world.set({ logLevel: "debug" });
     await world.up();
+    // Flux applies only an object that differs.
+    const unlabel = ["deployment/source-controller", "kustomize.toolkit.fluxcd.io/name-"];
+    await world.cluster.kubectl("label", "-n", "flux-system", ...unlabel);
+    expectRun(await world.sandbox.flux(["reconcile", "kustomization", "flux-system"]), true);
     const { metadata, spec } = await world.get(api.deployment("source-controller"));
     expect(spec.template.spec.containers[0].image).toMatch(/^mirror/);
     const owners = metadata.managedFields.filter(({ fieldsV1 }: any) => JSON.stringify(fieldsV1).includes('"f:image"'));

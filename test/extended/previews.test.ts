@@ -144,6 +144,8 @@ test.each([
   } finally {
     undo();
   }
+  // The failed update has stored its short timeout in the steps that ran.
+  await world.up();
 });
 
 test("a kubeconfig that becomes unknown replaces nothing", async () => {
