@@ -14,6 +14,12 @@ const CLAIM = "/api/v1/namespaces/flux-system/persistentvolumeclaims/artifacts";
 const RBAC = "/apis/rbac.authorization.k8s.io/v1";
 const VIEW_ROLE = `${RBAC}/clusterroles/flux-view-flux-system`;
 
+/** The sandbox provisions no volumes, and the folder gives source-controller a claim. */
+function addVolume(world: World) {
+  const spec = { capacity: { storage: "1Gi" }, accessModes: ["ReadWriteOnce"], hostPath: { path: "/artifacts" } };
+  return world.cluster.apply({ apiVersion: "v1", kind: "PersistentVolume", metadata: { name: "artifacts" }, spec });
+}
+
 describe("a customized folder on an empty cluster", () => {
   const postBuild = {
     substitute: { cluster: "prod" },
@@ -33,6 +39,7 @@ describe("a customized folder on an empty cluster", () => {
     { ...customizedFolder(...withVariables), ...CHILD_FILES, [COMPONENTS]: "", [SYNC]: APPS },
     { cli: "latest", env: { PULUMI_EXPERIMENTAL: "true" } },
   );
+  beforeAll(() => addVolume(world));
   const place = async () =>
     (await world.get(api.deployment("helm-controller"))).spec.template.spec.containers[0].env[0];
 
@@ -101,6 +108,7 @@ describe("a customized folder that the CLI bootstrapped, with edits in the gener
   let child: string;
 
   beforeAll(async () => {
+    await addVolume(world);
     const key = await world.git.newKey();
     await world.repository.addDeployKey(key.publicKey);
     const url = world.repository.sshUrl;
