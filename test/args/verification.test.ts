@@ -23,7 +23,9 @@ test.each(["ed25519", "rsa2048", "nistp256"])("a PGP key of type %s must be amon
   for (const key of spellings(ours.publicKey))
     expect(configOf(argsFor([other.publicKey, key], { signing })).source.verification).toEqual(verification);
 
-  expect(problemsOf(argsFor([other.publicKey], { signing }))).toEqual([expect.stringMatching(/^git.signing: has a key/)]);
+  expect(problemsOf(argsFor([other.publicKey], { signing }))).toEqual([
+    expect.stringMatching(/^git.signing: has a key/),
+  ]);
   expect(problemsOf(argsFor([ours.publicKey]))).toEqual([expect.stringMatching(/^git.signing: is not set/)]);
   expect(problemsOf(argsFor([other.publicKey], { pushBranch: "flux" }))).toEqual([]);
   expect(problemsOf(argsFor([ours.secretKey]))).toEqual([expect.stringContaining("is a private key")]);
@@ -36,7 +38,9 @@ test("an SSH key must be among the trusted keys, and needs Flux 2.9", () => {
   const version = "v2.9.0";
   for (const text of spellings(key))
     expect(problemsOf(argsFor([text], { signing: { sshKey: SSH_KEY } }, { version }))).toEqual([]);
-  expect(problemsOf(argsFor([key], { signing: { sshKey: OTHER_KEY } }, { version })).join()).toContain("has a key that");
+  expect(problemsOf(argsFor([key], { signing: { sshKey: OTHER_KEY } }, { version })).join()).toContain(
+    "has a key that",
+  );
   expect(problemsOf(argsFor([key], { signing: { sshKey: SSH_KEY } })).join()).toContain("Flux v2.8.8 ignores");
 });
 

@@ -13,7 +13,9 @@ export const SSH_KEY = forOpenSsh({ privateKey: ed25519() }).privateKey;
 export const OTHER_KEY = ed25519();
 const rsa = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey;
 export const APP_KEY = rsa.export({ type: "pkcs1", ...pem }).toString();
-export const COSIGN_KEY = createPublicKey(rsa).export({ type: "spki", ...pem }).toString();
+export const COSIGN_KEY = createPublicKey(rsa)
+  .export({ type: "spki", ...pem })
+  .toString();
 export const LOCKED_KEY = rsa
   .export({ type: "pkcs1", ...pem, cipher: "aes-128-cbc", passphrase: "open sesame" })
   .toString();
