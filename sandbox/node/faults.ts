@@ -1,5 +1,5 @@
 import { FaultSet, type Undo } from "../host/fault";
-import { appOf, type Pod } from "./objects";
+import { appOf, hasEnded, type Pod } from "./objects";
 
 /** The faults of a node. One that a node lacks throws. */
 export interface NodeFaultSwitches {
@@ -63,7 +63,7 @@ export class ServiceFaults {
 
   /** What happens to the packets that a pod sends to Services, if anything does. */
   interference(pod: Pod): Interference | undefined {
-    if (appOf(pod) !== "kustomize-controller" || pod.status.reason === "Evicted") return undefined;
+    if (appOf(pod) !== "kustomize-controller" || hasEnded(pod)) return undefined;
     const { uid, deletionTimestamp } = pod.metadata;
     if (!deletionTimestamp) for (const fault of this.stuck.active) fault.victim ??= uid;
     const stuck = this.stuck.active.find(({ victim }) => victim === uid);

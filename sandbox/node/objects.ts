@@ -47,7 +47,7 @@ export interface Pod {
     tolerations?: (Partial<Taint> & { operator?: string })[];
   };
   status: {
-    reason?: string;
+    phase?: string;
     podIP?: string;
     conditions?: { type: string; message?: string }[];
     containerStatuses?: { containerID?: string; state: { running?: object } }[];
@@ -73,6 +73,9 @@ export const podPath = ({ metadata }: Pod): string => `/api/v1/namespaces/${meta
 
 /** The controller that a pod belongs to. Flux labels each with its name. */
 export const appOf = ({ metadata }: Pod): string => metadata.labels?.app ?? metadata.name;
+
+/** An evicted pod is Succeeded, and has no reason, if its containers exit cleanly before the kubelet kills them. */
+export const hasEnded = ({ status }: Pod): boolean => status.phase === "Failed" || status.phase === "Succeeded";
 
 /** The API keeps times to the second. */
 export const timestamp = (): string => new Date().toISOString().replace(/\.\d+/, "");

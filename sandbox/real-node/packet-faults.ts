@@ -1,7 +1,7 @@
 import { FaultSet } from "../host/fault";
 import type { Scope } from "../host/scope";
 import { ServiceFaults, type NodeFaultSwitches } from "../node/faults";
-import type { Pod } from "../node/objects";
+import { hasEnded, type Pod } from "../node/objects";
 import type { Firewall } from "./firewall";
 import { API_SERVICE_ADDRESS, SERVICE_RANGE } from "./network";
 
@@ -22,8 +22,7 @@ export function startPacketFaults(scope: Scope, firewall: Firewall, pods: () => 
     for (const pod of pods()) {
       const interference = services.interference(pod);
       const verdict = interference ? VERDICTS[interference] : "accept";
-      if (pod.status.podIP && pod.status.reason !== "Evicted")
-        rules.push(`ip saddr ${pod.status.podIP} ${TO_SERVICES} ${verdict}`);
+      if (pod.status.podIP && !hasEnded(pod)) rules.push(`ip saddr ${pod.status.podIP} ${TO_SERVICES} ${verdict}`);
     }
     // A new pod sends packets before the API shows its address.
     if (services.refusesNewPods) rules.push(`${TO_SERVICES} ${VERDICTS.refused}`);

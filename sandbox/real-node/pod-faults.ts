@@ -6,7 +6,7 @@ import { FaultSet } from "../host/fault";
 import type { Scope } from "../host/scope";
 import { waitFor } from "../host/wait";
 import type { NodeFaultSwitches } from "../node/faults";
-import { appOf, podPath, type Pod } from "../node/objects";
+import { appOf, hasEnded, podPath, type Pod } from "../node/objects";
 import { CONTAINERS_CGROUP } from "./isolation";
 
 export interface PodFaultsOptions {
@@ -71,7 +71,7 @@ export function startPodFaults(scope: Scope, { client, pods, kubeletRoot, ctr }:
         await writeFile(join(volumes, volume, "full"), Buffer.alloc(2 ** 21));
       await waitFor(
         `the eviction of ${pod.metadata.name}, which needs an emptyDir with a sizeLimit of 1Mi and no critical priority`,
-        async () => (await client.get<Pod>(podPath(pod)))?.status.reason === "Evicted",
+        () => pods().some((now) => now.metadata.uid === pod.metadata.uid && hasEnded(now)),
       );
       return pod.metadata.name;
     },

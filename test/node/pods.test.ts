@@ -35,7 +35,9 @@ test("an evicted pod beside its successor is not a failure", async () => {
   const evicted = await world.cluster.faults.evictPod("kustomize-controller");
   await world.set({ interval: "2m" });
   await world.up();
-  expect((await world.get(`/api/v1/namespaces/flux-system/pods/${evicted}`)).status.reason).toBe("Evicted");
+  const events = `/api/v1/namespaces/flux-system/events?fieldSelector=involvedObject.name=${evicted},reason=Evicted`;
+  expect((await world.get(events)).items).not.toEqual([]);
+  expect((await world.get(`/api/v1/namespaces/flux-system/pods/${evicted}`)).status.phase).toMatch(/Failed|Succeeded/);
 });
 
 test("the run waits out the lease that a killed pod has left", async () => {

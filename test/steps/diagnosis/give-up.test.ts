@@ -86,14 +86,14 @@ describe("a pod", () => {
     expect(podOutcome(pod)).toBe(outcome);
   });
 
-  test("that was evicted is not read", async () => {
+  test.each(["Failed", "Succeeded"])("that was evicted, and is now %s, is not read", async (phase) => {
     const owned = (uid: string, owner?: string, status = {}) => ({
       metadata: { name: uid, uid, ownerReferences: [{ uid: owner }] },
       status,
     });
     const lists: any = {
       ReplicaSet: [owned("set", "deployment")],
-      Pod: [owned("evicted", "set", { phase: "Failed" }), owned("successor", "set", { phase: "Running" })],
+      Pod: [owned("evicted", "set", { phase }), owned("successor", "set", { phase: "Running" })],
     };
     const cluster: any = { get: async () => undefined, list: async ({ kind }: any) => lists[kind] ?? [] };
     const { pods } = await readPods(cluster, "flux-system", [owned("deployment") as any], []);
