@@ -2,7 +2,7 @@ import { Arena, PATH, succeeded } from "./arena";
 import { drainKustomizations } from "./drain";
 import { type Machines, pushAtOnce } from "./fleet";
 import { type GateRequests, syncGateRequests } from "./gate-requests";
-import { bootstrapInstances } from "./instances";
+import { bootstrapInstances, type Instances } from "./instances";
 import { growRepository } from "./large-repository";
 import { peakOfSteps } from "./memory";
 import { type BranchChange, changeBranch } from "./prune-proof";
@@ -107,18 +107,9 @@ export const COSTS: readonly Cost[] = [
       return { result: `10: ${figures(few)}; 300: ${figures(many)}`, met: rate(many) <= rate(few) };
     },
   },
-  {
-    name: "ten-instances",
-    slow: true,
-    target: "at most 10 × the time and the state of one",
-    async measure() {
-      const [one, ten] = [await bootstrapInstances(1), await bootstrapInstances(10)];
-      const figures = ({ seconds, megabytes }: typeof one): string =>
-        `${seconds.toFixed(1)} s, ${megabytes.toFixed(2)} MB`;
-      const met = ten.seconds <= 10 * one.seconds && ten.megabytes <= 10 * one.megabytes;
-      return { result: `1: ${figures(one)}; 10: ${figures(ten)}`, met };
-    },
-  },
+  tenInstances("ten-instances", {}),
+  // The difference from the row above is what Pulumi spends on writing the state.
+  tenInstances("ten-instances-no-checkpoints", { PULUMI_EXPERIMENTAL: "true", PULUMI_SKIP_CHECKPOINTS: "true" }),
   {
     name: "drain",
     slow: true,
@@ -141,6 +132,21 @@ export const COSTS: readonly Cost[] = [
   fleetPush("fleet-push", "one"),
   fleetPush("fleet-push-apart", "one each"),
 ];
+
+function tenInstances(name: string, env: Record<string, string>): Cost {
+  return {
+    name,
+    slow: true,
+    target: "at most 10 × the time and the state of one",
+    async measure() {
+      const [one, ten] = [await bootstrapInstances(1, env), await bootstrapInstances(10, env)];
+      const figures = ({ seconds, megabytes }: Instances): string =>
+        `${seconds.toFixed(1)} s, ${megabytes.toFixed(2)} MB`;
+      const met = ten.seconds <= 10 * one.seconds && ten.megabytes <= 10 * one.megabytes;
+      return { result: `1: ${figures(one)}; 10: ${figures(ten)}`, met };
+    },
+  };
+}
 
 function fleetPush(name: string, machines: Machines): Cost {
   return {

@@ -2,8 +2,13 @@ import { startCluster, startSandbox } from "../sandbox";
 import { Scope } from "../sandbox/host/scope";
 import { succeeded } from "./arena";
 
+export interface Instances {
+  readonly seconds: number;
+  readonly megabytes: number;
+}
+
 /** One `pulumi up` of a stack with `count` clusters and one repository. A machine has one real node, so these are simulated. */
-export async function bootstrapInstances(count: number): Promise<{ seconds: number; megabytes: number }> {
+export async function bootstrapInstances(count: number, env: Record<string, string>): Promise<Instances> {
   const scope = new Scope();
   try {
     const sandbox = await scope.adopt(startSandbox({ node: true }));
@@ -23,7 +28,7 @@ export async function bootstrapInstances(count: number): Promise<{ seconds: numb
       return `new (require("@pulumi-gitops/flux-bootstrap").FluxBootstrap)("flux-${index}", ${JSON.stringify(args)});`;
     });
     const stack = await sandbox.program(components.join("\n"));
-    const { seconds } = await succeeded(stack.run(["up", "--yes", "--skip-preview"]));
+    const { seconds } = await succeeded(stack.run(["up", "--yes", "--skip-preview"], { env }));
     return { seconds, megabytes: Buffer.byteLength(await stack.export()) / 1e6 };
   } finally {
     await scope.close();
