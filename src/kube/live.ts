@@ -63,7 +63,7 @@ export interface Termination {
 }
 
 interface ContainerState {
-  readonly running?: object;
+  readonly running?: { readonly startedAt?: string };
   readonly waiting?: { readonly reason?: string; readonly message?: string };
   readonly terminated?: Termination;
 }

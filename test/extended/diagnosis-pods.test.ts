@@ -69,11 +69,10 @@ test("an image that cannot be pulled, with network policies turned off after the
   undo();
 });
 
-test("out of memory", async () => {
+test("out of memory, although the pod is ready for a moment after each start", async () => {
   const undo = world.cluster.faults.outOfMemory("helm-controller");
   await world.set({ logLevel: "error" });
-  expect(await world.upFails()).toMatch(/\[out-of-memory\][^]*OOMKilled/);
-  undo();
+  expect(await world.upFails().finally(undo)).toMatch(/\[out-of-memory\][^]*OOMKilled/);
 });
 
 test("a crash loop, whose backoff the next up ends", async () => {
