@@ -12,7 +12,7 @@ import type { ObjectRef } from "../kube/object";
 import { Failure } from "../lib/failure";
 import { withTimeout } from "../lib/retry";
 import { locate } from "./diagnosis/locate";
-import { readPods } from "./diagnosis/pods";
+import { readCurrentReplicaSets } from "./diagnosis/pods";
 import { recentRestarts, type Symptom, symptom } from "./diagnosis/symptoms";
 import { Children } from "./gates/children";
 import { Gate, type GateInput } from "./gates/gate";
@@ -102,7 +102,8 @@ export const step: Step<Input, { revision: string }> = {
       await failOn(await children.symptoms(checkApplied));
       const { symptoms, warnings } = await readers.check();
       await failOn(symptoms);
-      await failOn(recentRestarts(await readPods(cluster, input.install.namespace, controllers.deployments, [])));
+      const replicaSets = await readCurrentReplicaSets(cluster, input.install.namespace, controllers.deployments);
+      await failOn(recentRestarts(replicaSets.flatMap(({ pods }) => pods)));
       await readers.finish();
       for (const text of [...(onlyWarn ? [warning] : []), ...warnings]) context.log("warn", text);
       return revision;

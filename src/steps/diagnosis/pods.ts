@@ -50,6 +50,34 @@ export async function readyAddresses(cluster: KubeClient, namespace: string, ser
 
 const REVISION = "deployment.kubernetes.io/revision";
 
+/** The ReplicaSet of a Deployment's current revision. */
+interface CurrentReplicaSet {
+  readonly deployment: string;
+  readonly replicaSet: LiveObject;
+  /** Without those that have ended or are being deleted. */
+  readonly pods: readonly Pod[];
+}
+
+export async function readCurrentReplicaSets(
+  cluster: KubeClient,
+  namespace: string,
+  deployments: readonly Deployment[],
+): Promise<CurrentReplicaSet[]> {
+  const [replicaSets, pods] = await Promise.all([
+    cluster.list(KINDS.replicaSet, { namespace, metadataOnly: true }),
+    cluster.list<Pod>(KINDS.pod, { namespace }),
+  ]);
+  return deployments.flatMap((deployment) =>
+    replicaSets
+      .filter((set) => ownedBy(deployment)(set) && annotation(set, REVISION) === annotation(deployment, REVISION))
+      .map((replicaSet) => ({
+        deployment: deployment.metadata.name,
+        replicaSet,
+        pods: pods.filter((pod) => ownedBy(replicaSet)(pod) && !hasEnded(pod)),
+      })),
+  );
+}
+
 /** `logsOf` names the Deployments whose logs are read even if their pods are ready. */
 export async function readPods(
   cluster: KubeClient,
@@ -57,26 +85,18 @@ export async function readPods(
   deployments: readonly Deployment[],
   logsOf: readonly string[],
 ): Promise<PodsState> {
-  const [liveNamespace, allReplicaSets, allPods, events] = await Promise.all([
+  const [liveNamespace, current, events] = await Promise.all([
     cluster.get({ ...KINDS.namespace, name: namespace }),
-    cluster.list(KINDS.replicaSet, { namespace, metadataOnly: true }),
-    cluster.list<Pod>(KINDS.pod, { namespace }),
+    readCurrentReplicaSets(cluster, namespace, deployments),
     withFallback(cluster.list<Event>(KINDS.event, { namespace, fieldSelector: "type=Warning", limit: 300 }), []),
   ]);
-  const current = deployments.flatMap((deployment) =>
-    allReplicaSets
-      .filter((set) => ownedBy(deployment)(set) && annotation(set, REVISION) === annotation(deployment, REVISION))
-      .map((set) => ({ name: deployment.metadata.name, set })),
-  );
-  const pods = current.flatMap(({ name, set }) =>
-    allPods
-      .filter((pod) => ownedBy(set)(pod) && !hasEnded(pod))
-      .map(async (pod) => ({ pod, log: await readLog(cluster, pod, logsOf.includes(name)) })),
+  const observed = current.flatMap(({ deployment, pods }) =>
+    pods.map(async (pod) => ({ pod, log: await readLog(cluster, pod, logsOf.includes(deployment)) })),
   );
   return {
     namespace: liveNamespace,
-    pods: await Promise.all(pods),
-    replicaSets: current.map(({ set }) => set),
+    pods: await Promise.all(observed),
+    replicaSets: current.map(({ replicaSet }) => replicaSet),
     events: events.toSorted((a, b) => (a.lastTimestamp ?? "").localeCompare(b.lastTimestamp ?? "")),
   };
 }

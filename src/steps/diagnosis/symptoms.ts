@@ -1,6 +1,6 @@
 import { controllerRollout } from "../../flux/model/controllers";
 import type { InstallRef } from "../../flux/model/install-ref";
-import { condition, type ContainerStatus, type Deployment, type LiveObject, ownedBy } from "../../kube/live";
+import { condition, type ContainerStatus, type Deployment, type LiveObject, ownedBy, type Pod } from "../../kube/live";
 import { idOf } from "../../kube/object";
 import { isObject, tryParseJson } from "../../lib/json";
 import { type Event, lastCrash, type ObservedPod, type PodsState } from "./pods";
@@ -56,12 +56,11 @@ export function symptomsIn(
 const MIN_UPTIME_SECONDS = 15;
 
 /** The containers that the kubelet has restarted and that have yet to stay up. */
-export function recentRestarts({ pods }: Pick<PodsState, "pods">, now: number = Date.now()): Symptom[] {
+export function recentRestarts(pods: readonly Pod[], now: number = Date.now()): Symptom[] {
   // The node's clock may be ahead of this machine's, and that must not prolong the wait.
   const hasStayedUp = ({ state }: ContainerStatus): boolean =>
     Math.abs(now - Date.parse(state?.running?.startedAt ?? "")) >= MIN_UPTIME_SECONDS * 1000;
-  const staying = pods.filter(({ pod }) => !pod.metadata.deletionTimestamp);
-  return staying.flatMap(({ pod }) =>
+  return pods.flatMap((pod) =>
     (pod.status?.containerStatuses ?? [])
       .filter((container) => container.restartCount > 0 && !hasStayedUp(container))
       .map(({ name, lastState }) => {
