@@ -1,3 +1,4 @@
+import { SKIP_CHECKPOINTS } from "../sandbox";
 import { Arena, PATH, succeeded } from "./arena";
 import { drainKustomizations } from "./drain";
 import { type Machines, pushAtOnce } from "./fleet";
@@ -109,7 +110,7 @@ export const COSTS: readonly Cost[] = [
   },
   tenInstances("ten-instances", {}),
   // The difference from the row above is what Pulumi spends on writing the state.
-  tenInstances("ten-instances-no-checkpoints", { PULUMI_EXPERIMENTAL: "true", PULUMI_SKIP_CHECKPOINTS: "true" }),
+  tenInstances("ten-instances-no-checkpoints", SKIP_CHECKPOINTS),
   {
     name: "drain",
     slow: true,

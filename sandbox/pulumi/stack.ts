@@ -42,6 +42,9 @@ export interface Workspace {
   env: NodeJS.ProcessEnv;
 }
 
+/** The environment in which the engine writes the state only once, at the end of a run. */
+export const SKIP_CHECKPOINTS = { PULUMI_SKIP_CHECKPOINTS: "true", PULUMI_EXPERIMENTAL: "true" } as const;
+
 /** Commands that need the project's folder. Others run beside the stack's config file, so as not to write one there. */
 const IN_PROJECT = ["up", "preview", "destroy", "refresh", "import"];
 

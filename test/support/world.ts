@@ -7,6 +7,7 @@ import {
   type Repository,
   type Result,
   type Sandbox,
+  SKIP_CHECKPOINTS,
   startSandbox,
   waitFor,
 } from "../../sandbox";
@@ -199,8 +200,7 @@ export class World {
 
   /** Nothing kills such a run, so the engine writes the state once. A write after each step is slow. */
   private runToEnd(command: "up" | "destroy", flags: string[]): Promise<Result> {
-    const env = { PULUMI_SKIP_CHECKPOINTS: "true", PULUMI_EXPERIMENTAL: "true" };
-    return this.stack.run([command, "--yes", "--skip-preview", ...flags], { env });
+    return this.stack.run([command, "--yes", "--skip-preview", ...flags], { env: SKIP_CHECKPOINTS });
   }
 
   async expectClean(...flags: string[]): Promise<void> {
