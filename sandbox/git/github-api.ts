@@ -30,7 +30,7 @@ const invalidKey = (message: string, field?: string): Reply => ({
 
 const withoutComment = (key: string): string => key.trim().split(/\s+/).slice(0, 2).join(" ");
 
-/** The part of GitHub's REST API that the github stand-in uses, played by Gitea. */
+/** The part of GitHub's REST API that the github provider uses, played by Gitea. */
 export class GitHubApi {
   /** The provider's `baseUrl`. As on GitHub Enterprise Server, the API is under api/v3. */
   url = "";
@@ -55,7 +55,8 @@ export class GitHubApi {
     // As on GitHub Enterprise Server, the same host serves Git.
     const server = createServer((request, response) => {
       if (request.url?.includes(".git/")) relay(request, response, { host: LOOPBACK, port: gitea.httpPort });
-      else answer(request, response);
+      // The real provider's getRestApi takes its id from this header, and has no result without one.
+      else answer(request, response.setHeader("x-github-request-id", crypto.randomUUID()));
     });
     api.url = `http://${LOOPBACK}:${await scope.listen(server)}/`;
     scope.defer(() => {

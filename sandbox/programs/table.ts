@@ -172,8 +172,7 @@ export const PROGRAMS = {
   ],
   "pulumi-resource-command": [...plugin("command"), standIn("command")],
   "pulumi-resource-tls": [...plugin("tls"), standIn("tls")],
-  // The real one needs far more of GitHub's API than Gitea can play.
-  "pulumi-resource-github": [standIn("github")],
+  "pulumi-resource-github": [onPath("pulumi-resource-github"), standIn("github")],
   "source-controller": [onPath("source-controller"), goBuild(FLUX_CONTROLLERS, "source-controller", go)],
   "kustomize-controller": [onPath("kustomize-controller"), goBuild(FLUX_CONTROLLERS, "kustomize-controller", go)],
   "source-watcher": [onPath("source-watcher")],
