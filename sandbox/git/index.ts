@@ -20,7 +20,7 @@ export interface GitServer {
   knownHosts: string;
   /** Signs the HTTPS front, for 127.0.0.1, localhost, git.test and *.sandbox.test. */
   caCertificate: string;
-  /** The `baseUrl` for the github stand-in. */
+  /** The `baseUrl` for the github provider. */
   githubUrl: string;
   /** A private repository, empty unless there are `files`. */
   createRepository(name: string, options?: { files?: Files; defaultBranch?: string }): Promise<Repository>;
@@ -33,9 +33,9 @@ export interface GitServer {
   faults: FrontFaults & {
     /** Each of the next pushes loses to a commit by somebody else. */
     pushRace(repository: Repository, count: number): Undo;
-    /** A deploy key that the github stand-in registers starts to work only this much later. */
+    /** A deploy key that the github provider registers starts to work only this much later. */
     lateKeys(seconds: number): Undo;
-    /** A deploy key that the github stand-in registers starts to work only when this is undone. */
+    /** A deploy key that the github provider registers starts to work only when this is undone. */
     withholdKeys(): Undo;
     /** The owner becomes an organization that refuses new deploy keys. GitHub shows that setting to few tokens. */
     disableDeployKeys(setting: "shown" | "hidden"): Undo;

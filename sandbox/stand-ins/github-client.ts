@@ -8,7 +8,7 @@ interface Failure {
   errors?: (Record<"resource" | "code" | "message", string> & { field?: string })[];
 }
 
-/** Calls the API that the provider is configured for. Errors read like go-github's. */
+/** Calls the API that the provider is configured for. Errors read like the real provider's. */
 export async function api<T>({ config }: Call, method: string, path: string, body?: object): Promise<T> {
   const base = new URL(config.baseUrl ?? process.env.GITHUB_BASE_URL ?? "https://api.github.com/");
   if (!["127.0.0.1", "localhost"].includes(base.hostname)) {
@@ -23,7 +23,7 @@ export async function api<T>({ config }: Call, method: string, path: string, bod
     (e) => `{Resource:${e.resource} Field:${e.field ?? ""} Code:${e.code} Message:${e.message}}`,
   );
   throw new (reply.status === 404 ? NotFound : Error)(
-    `${method} ${url}: ${reply.status} ${message} [${details.join(" ")}]`,
+    `1 error occurred:\n\t* ${method} ${url}: ${reply.status} ${message} [${details.join(" ")}]\n\n`,
   );
 }
 

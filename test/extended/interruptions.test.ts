@@ -11,12 +11,12 @@ test("a token that GitHub refuses is named, with no stack trace", async () => {
       false,
     );
   const asking = await up({});
-  expect(asking).toMatch(/\[github-api\][^]*Bad credentials/);
+  expect(asking).toMatch(/\[github-api\].*\n.*Bad credentials.*\n +Next: /);
 
   // With an owner, the deploy keys are the first to fail, and the cluster is still being read by then.
   const undo = world.cluster.faults.cutApi();
   const registering = await up({ GITHUB_OWNER: world.repository.fullName.split("/")[0] }).finally(undo);
-  expect(registering).toMatch(/deploy-key-1\):\s+error: .*Bad credentials/);
+  expect(registering).toMatch(/deploy-key-1\):\s+error: 1 error occurred:\s+\* .*Bad credentials/);
   for (const output of [asking, registering]) expect(output).not.toMatch(/unhandled exception|\n\s+at /);
 });
 

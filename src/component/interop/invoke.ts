@@ -24,7 +24,10 @@ export async function invokeFunction<T>(
 
 /** The provider's message for a failed function. Throws `interrupted` when the engine cancelled the call. */
 export function providerMessage(parent: pulumi.Resource, error: unknown): string {
-  const message = messageOf(error).replace(/^invocation of \S+ returned an error: /, "");
+  // A provider that is bridged from Terraform puts even a single error in a list.
+  const message = messageOf(error)
+    .replace(/^invocation of \S+ returned an error: (1 error occurred:\s+\* )?/, "")
+    .trimEnd();
   // The engine closes every provider as soon as one resource has failed.
   if (!/client connection is closing|monitor is terminating/.test(message)) return message;
   throw resourceError(parent, {
