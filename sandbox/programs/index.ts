@@ -21,6 +21,7 @@ const base: ProgramName[] = [
 const engine: ProgramName[] = [
   "source-controller",
   "kustomize-controller",
+  "helm-controller",
   "pulumi-resource-kubernetes",
   "pulumi-language-nodejs",
   "pulumi",

@@ -12,19 +12,27 @@ const OS = process.platform;
 const ARCH = process.arch === "x64" ? "amd64" : process.arch;
 const KUBERNETES = "1.34.3";
 
+const GO_DIGEST =
+  "github.com/opencontainers/go-digest=github.com/opencontainers/go-digest@v1.0.1-0.20220411205349-bde1400a84be";
+
 const FLUX_CONTROLLERS: GoBuild = {
   name: "flux-controllers-1.9.6",
   isMeasured: true,
   require: ["github.com/fluxcd/source-controller@v1.9.6", "github.com/fluxcd/kustomize-controller@v1.9.6"],
   // Go ignores the replacements of a dependency, so the controllers' own are repeated here.
-  replace: [
-    "github.com/fluxcd/pkg/artifact=github.com/fluxcd/pkg/artifact@v0.18.0",
-    "github.com/opencontainers/go-digest=github.com/opencontainers/go-digest@v1.0.1-0.20220411205349-bde1400a84be",
-  ],
+  replace: ["github.com/fluxcd/pkg/artifact=github.com/fluxcd/pkg/artifact@v0.18.0", GO_DIGEST],
   programs: {
     "source-controller": "github.com/fluxcd/source-controller",
     "kustomize-controller": "github.com/fluxcd/kustomize-controller",
   },
+};
+
+// The controller's own fork of Helm is not needed to install, upgrade and uninstall a release.
+const HELM_CONTROLLER: GoBuild = {
+  name: "helm-controller-1.6.3",
+  require: ["github.com/fluxcd/helm-controller@v1.6.3", "helm.sh/helm/v4@v4.2.4"],
+  replace: [GO_DIGEST],
+  programs: { "helm-controller": "github.com/fluxcd/helm-controller" },
 };
 
 const KUBERNETES_PROVIDER: GoBuild = {
@@ -176,7 +184,7 @@ export const PROGRAMS = {
   "source-controller": [onPath("source-controller"), goBuild(FLUX_CONTROLLERS, "source-controller", go)],
   "kustomize-controller": [onPath("kustomize-controller"), goBuild(FLUX_CONTROLLERS, "kustomize-controller", go)],
   "source-watcher": [onPath("source-watcher")],
-  "helm-controller": [onPath("helm-controller")],
+  "helm-controller": [onPath("helm-controller"), goBuild(HELM_CONTROLLER, "helm-controller", go)],
   "node-22": [onPath("node", { args: ["--version"], fits: /^v22\./ }), conda("nodejs=22", "node")],
   crane: [onPath("crane"), conda("crane=0.21", "crane")],
   cosign: [onPath("cosign", { args: ["version"], fits: /GitVersion: +v?3\./ }), conda("cosign=3.0", "cosign")],
