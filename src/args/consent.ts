@@ -1,7 +1,5 @@
 /** The refusals that `allow` can consent to. */
 export const Consent = {
-  /** Any change that makes Flux prune objects, or that cannot be checked. Prefer `allowPrune`, which names the objects. */
-  Prune: "prune",
   /** A `kustomization.yaml` in the sync path that does not list Flux's folder. */
   RootOmitsFlux: "root-omits-flux",
   /** Taking the install over from another Pulumi stack. */

@@ -34,6 +34,12 @@ const objectId = matching(
   /^[A-Z]\w*(\/[^/\s,]+){1,2}$/,
   'an object as the refusal prints it, like "Deployment/shop/web"',
 );
+function consent(code: string): string {
+  if (code.trim().toLowerCase() !== "prune") return oneOf(...Object.values(Consent))(code);
+  throw new InvalidValue(
+    '"prune" would switch off all protection, and is no longer accepted; remove it, and put the objects that a refusal lists in allowPrune',
+  );
+}
 const digits = matching(/^\d+$/, "the digits alone");
 const oneLine = matching(/^[^<>\p{Cc}]*$/u, "one line without < or >");
 const anyText = (value: string): string => value;
@@ -246,7 +252,7 @@ export const schema = shape(
         ["kind", "name"],
       ),
     ),
-    allow: list(knownText(oneOf(...Object.values(Consent)))),
+    allow: list(knownText(consent)),
     allowPrune: list(knownText(objectId)),
     timeout: knownText(normalizeDuration),
     maxRestarts: integer(0, 10),

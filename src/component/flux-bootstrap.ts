@@ -154,7 +154,10 @@ async function bootstrap({ context, rendered, source }: Started): Promise<Result
     newToken: orUnknown(preview ? undefined : new Date().toISOString()),
   };
   const planned = plan(desired, observed);
-  if ("refusals" in planned) throw context.error(...planned.refusals);
+  if ("refusals" in planned) {
+    for (const text of planned.warnings) context.log("warn", text);
+    throw context.error(...planned.refusals);
+  }
   if (preview) context.log("info", planned.summary);
   for (const { level, text } of planned.messages) context.log(level, text);
   return register(context, provider, source, desired, planned);

@@ -1,3 +1,4 @@
+import type { local } from "@pulumi/command";
 import type * as pulumi from "@pulumi/pulumi";
 import type { Config } from "../args/config";
 import { serviceAccountsIn } from "../flux/model/controllers";
@@ -30,23 +31,23 @@ export class PlannedSteps {
   }
 
   /** `name` tells apart the check of the sync objects, which has to wait for their CRDs. */
-  checkAdmission(select: (kind: string) => boolean, after: Dependencies, name?: string): pulumi.Resource {
+  checkAdmission(select: (kind: string) => boolean, after: Dependencies, name?: string): local.Command {
     const planned = this.plan.objects.filter(({ manifest }) => select(manifest.kind));
     const input = { cluster: this.target.cluster, objects: planned.map(withLiveAnnotations) };
     return registerStep(this.context, "check-admission", input, { after, name, ...keepInputIfUnreadable(planned) })
       .resource;
   }
 
-  disablePruning(after: Dependencies): pulumi.Resource {
-    return registerStep(this.context, "disable-pruning", this.target, this.rerunOn("commit", after)).resource;
+  disablePruning(after: Dependencies): local.Command {
+    return registerStep(this.context, "disable-pruning", this.target, this.rerunOn("pruning", after)).resource;
   }
 
-  migrateCrds(after: Dependencies): pulumi.Resource {
+  migrateCrds(after: Dependencies): local.Command {
     const input = { cluster: this.target.cluster, crdVersions: this.plan.crdVersions };
     return registerStep(this.context, "migrate-crds", input, this.rerunOn("commit", after)).resource;
   }
 
-  recordReaders(after: Dependencies): pulumi.Resource | undefined {
+  recordReaders(after: Dependencies): local.Command | undefined {
     const { variables, namespace } = this.desired.config;
     const input = { cluster: this.target.cluster, namespace, variables: this.variables() };
     return variables && registerStep(this.context, "record-readers", input, this.rerunOn("variables", after)).resource;

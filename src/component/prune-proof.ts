@@ -1,15 +1,15 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { Consent } from "../args/consent";
 import type { ComparisonRequest } from "../flux/build/compare";
-import type { FluxObject } from "../flux/model/kinds";
+import { VERSION } from "../flux/model/metadata";
 import type { SourceStateRequest } from "../flux/sources/source";
-import { idOf, type ObjectRef } from "../kube/object";
+import type { ObjectRef } from "../kube/object";
 import { batched } from "../lib/batch";
 import { describe, Failure } from "../lib/failure";
 import { hasUnknown } from "../lib/unknown";
+import { compareVersions } from "../lib/version";
 import type { Observed } from "../plan/inputs";
 import { ownChanges } from "../plan/prune/own-changes";
-import { provePruning, type PruneProof } from "../plan/prune/proof";
+import { NO_CHANGES, provePruning, type PruneProof } from "../plan/prune/proof";
 import type { InputOf, OutputOf, StepName } from "../steps";
 import type { ComponentContext } from "./context";
 import { kustomize } from "./kustomize";
@@ -32,9 +32,9 @@ export async function observePruning(
     patchedObjects,
   } = observed;
   if (!cluster.state) return undefined;
-  const root: FluxObject | undefined = cluster.state.objects[idOf(config.install.root)];
+  if (!cluster.state.hasKustomizations) return NO_CHANGES;
   const changes = state && patchedObjects && ownChanges(config, cluster.state, state, patchedObjects);
-  if (!root?.status?.inventory?.entries?.length || changes?.length === 0) return { findings: [], parents: {} };
+  if (changes?.length === 0) return NO_CHANGES;
   const { access } = await source.credentials;
   if (!changes || hasUnknown([changes, access, request])) {
     // If the source could not be read, `readSource` has already warned.
@@ -52,6 +52,8 @@ export async function observePruning(
     if (output === undefined) throw problem ? new Failure(problem) : new Error(`The ${step} step did not run`);
     return output;
   };
+  const versions = [...cluster.state.controllers, ...patchedObjects].flatMap((one) => one.metadata.labels?.[VERSION] ?? []);
+  const prunesIgnored = versions.some((version) => compareVersions(version, "2.8", 2) < 0);
   const contents = new Map<string, string>();
   try {
     const objects = await read("read-kustomizations", common);
@@ -68,13 +70,12 @@ export async function observePruning(
       }),
       contents: (id) => Buffer.from(contents.get(id) ?? "", "base64"),
       variables: batched((refs: ObjectRef[]) => read("read-variables", { ...common, refs })),
-      deletion: batched((refs: ObjectRef[]) => read("read-deletions", { ...common, refs })),
+      deletion: batched((refs: ObjectRef[]) => read("read-deletions", { ...common, refs, prunesIgnored })),
       kustomize: (files, folder) => kustomize(context, provider, files, folder),
     });
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
-    if (!config.allow.includes(Consent.Prune) && !isToleratedInPreview(context, error.problem))
-      throw context.error(error.problem);
+    if (!isToleratedInPreview(context, error.problem)) throw context.error(error.problem);
     context.log("warn", `Pruning was not checked.\n${describe(error.problem)}`);
     return undefined;
   }

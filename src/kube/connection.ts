@@ -20,6 +20,8 @@ export interface Connection {
   send(method: string, path: string, body?: string, contentType?: string, accept?: string): Promise<Reply>;
   /** Calls `onData` for each chunk. Resolves when the watch ends, breaks or is aborted; rejects if it cannot start. */
   watch(path: string, onData: () => void, signal: AbortSignal): Promise<void>;
+  /** The same connection, on which requests are made as `user`. */
+  impersonating(user: string): Connection;
   close(): void;
 }
 
@@ -43,14 +45,14 @@ export function connect(access: ClusterAccess, { timeout = READ_TIMEOUT, report 
 
   /** Retries once after a 401, because an exec plugin's token can be revoked before its stated expiry. */
   async function authenticated<T extends { status: number }>(
-    headers: Record<string, string>,
+    headers: Record<string, string | string[]>,
     attempt: (options: RequestOptions) => Promise<T>,
   ): Promise<T> {
     for (let renewed = false; ; renewed = true) {
       const credential = await credentials.current();
       const { authorization, cert, key } = credential;
       const reply = await attempt({
-        headers: { ...headers, ...impersonation, ...(authorization ? { authorization } : {}) },
+        headers: { ...headers, ...(authorization ? { authorization } : {}) },
         tls: { ...tls, cert, key },
         proxy,
         pool,
@@ -60,21 +62,21 @@ export function connect(access: ClusterAccess, { timeout = READ_TIMEOUT, report 
     }
   }
 
-  return {
+  const connection = (impersonated: typeof impersonation): Connection => ({
     server,
     context: name,
 
     secrets: () => [...credentials.secrets(), proxy ? new URL(proxy).password : ""].filter(Boolean),
 
     async send(method, path, body, contentType = JSON_TYPE, accept = JSON_TYPE) {
-      const headers = { accept, ...(body === undefined ? {} : { "content-type": contentType }) };
+      const headers = { ...impersonated, accept, ...(body === undefined ? {} : { "content-type": contentType }) };
       const exchange = { method, body, timeout: method === "GET" ? timeout : timeout * WRITE_TIMEOUT_FACTOR };
       const reply = await authenticated(headers, (options) => request(server + path, { ...options, ...exchange }));
       return { status: reply.status, body: reply.body.toString() };
     },
 
     async watch(path, onData, signal) {
-      const started = await authenticated({ accept: JSON_TYPE }, async (options) => {
+      const started = await authenticated({ ...impersonated, accept: JSON_TYPE }, async (options) => {
         signal.throwIfAborted();
         const stream = await openStream(server + path, options, signal);
         if (stream.statusCode !== 200) stream.destroy();
@@ -89,9 +91,12 @@ export function connect(access: ClusterAccess, { timeout = READ_TIMEOUT, report 
       await finished(stream).catch(() => undefined);
     },
 
+    impersonating: (name) => connection({ "impersonate-user": name }),
+
     close() {
       credentials.close();
       pool.close();
     },
-  };
+  });
+  return connection(impersonation);
 }

@@ -113,6 +113,8 @@ export const KINDS = {
   networkPolicy: { apiVersion: "networking.k8s.io/v1", kind: "NetworkPolicy" },
   clusterRole: { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole" },
   clusterRoleBinding: { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRoleBinding" },
+  admissionPolicy: { apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingAdmissionPolicy" },
+  admissionPolicyBinding: { apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingAdmissionPolicyBinding" },
   crd: { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" },
 } as const satisfies Record<string, ObjectKind>;
 

@@ -15,6 +15,7 @@ import type { Problem } from "../lib/failure";
 import { canonicalJson } from "../lib/json";
 import { orUnknown } from "../lib/unknown";
 import { deletedByLastRun, deletedEntry } from "./deleted";
+import { type PlannedGuard, planGuard, standingGuardWarnings, unguardedSince } from "./guard";
 import { handEditWarnings } from "./hand-edits";
 import { health } from "./health";
 import { type Desired, liveCrds, liveObject, type Observed, type ReadResult } from "./inputs";
@@ -40,8 +41,9 @@ export interface Plan {
   readonly prerequisites: PlannedPrerequisites;
   readonly inventory: Inventory;
   readonly crdVersions: CrdVersions;
+  readonly guard?: PlannedGuard;
   /** A step runs again when its token changes. */
-  readonly rerunTokens: Readonly<Record<"commit" | "claim" | "gates" | "leftovers" | "variables" | "revision", string>>;
+  readonly rerunTokens: Readonly<Record<"commit" | "pruning" | "claim" | "gates" | "leftovers" | "variables" | "revision", string>>;
   /** Set when a preview failed to read a live object. Pulumi then keeps the rerun tokens that the state holds. */
   readonly unreadable: boolean;
   /** What a preview opens with. */
@@ -49,11 +51,16 @@ export interface Plan {
   readonly messages: readonly { readonly level: "info" | "warn"; readonly text: string }[];
 }
 
+export interface Refused {
+  readonly refusals: readonly Problem[];
+  readonly warnings: readonly string[];
+}
+
 const DRAIN_WARNING =
   "With destroy.drain, a destroy will delete the workloads that Flux has deployed, with their data. So will removing this component from the program.";
 
 /** Decides what to refuse, what to apply and which steps to run again. It reads and writes nothing. */
-export function plan(desired: Desired, observed: Observed): Plan | { readonly refusals: readonly Problem[] } {
+export function plan(desired: Desired, observed: Observed): Plan | Refused {
   const { config, rendered, newToken } = desired;
   const cluster = observed.cluster.state;
   const { faults: unhealthy = [], warnings = [] } = cluster ? health(cluster, config.install, rendered.version) : {};
@@ -62,9 +69,14 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
   const manifests = objects.map(({ manifest }) => manifest);
   const crdVersions = crdVersionsOf(rendered.objects);
   const refused = cluster ? refusals({ ...desired, observed, cluster, manifests, crdVersions }) : [];
-  const pruning = observed.pruneProof && decidePruning(desired, observed.pruneProof);
+  const guardState = cluster && {
+    isAvailable: cluster.servesPolicies,
+    stands: cluster.guardedRuns !== undefined,
+    since: unguardedSince(desired, cluster),
+  };
+  const pruning = guardState && observed.pruneProof && decidePruning(desired, observed.pruneProof, guardState);
   refused.push(...(pruning?.refusals ?? []));
-  if (refused.length > 0) return { refusals: refused };
+  if (refused.length > 0) return { refusals: refused, warnings: standingGuardWarnings(desired, cluster) };
 
   const configMapRef = stateConfigMapRef(config.namespace);
   const configMap = cluster && liveObject(cluster, configMapRef);
@@ -81,7 +93,10 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
   const token = (storedToken: string | undefined, keep: boolean): string =>
     orUnknown(cluster && (keep && storedToken !== undefined ? storedToken : newToken));
   const commitToken = token(stored.git, holdsOurFiles(observed.source) && !needsMigration);
-  const healthToken = token(stored.health, faults.length === 0 && toRemove.length === 0);
+  const guard = planGuard(desired, observed, manifests, pruning);
+  // The sync gate lifts the guard. A preview that lacks a value for the proof cannot tell whether there will be one.
+  const mayGuard = guard !== undefined || (!observed.pruneProof && !observed.source.problem);
+  const healthToken = token(stored.health, faults.length === 0 && toRemove.length === 0 && !mayGuard);
   const { revision, warnings: sourceWarnings = [] } = observed.source.state ?? {};
   const isResolved = holdsOurFiles(observed.source) && keepsRevision(config, observed, objects);
   // The token of resolve-ref is the revision that the prune proof has read, where there is one.
@@ -116,8 +131,10 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
     prerequisites: planPrerequisites(observed, manifests),
     inventory,
     crdVersions,
+    guard,
     rerunTokens: {
       commit: commitToken,
+      pruning: digest([commitToken, healthToken]),
       claim: isTakeover ? takeoverToken(newToken, stored.owner ?? "") : token(stored.claimStamp, keepsClaim),
       // The gates run again whenever an object is applied again or something is unhealthy.
       gates: digest([annotationsOf(objects), healthToken]),
@@ -126,10 +143,10 @@ export function plan(desired: Desired, observed: Observed): Plan | { readonly re
       revision: config.source.ref ? revisionToken : "",
     },
     unreadable,
-    summary: summarize({ desired, observed, objects, crdVersions, records, prunings: pruning?.consented ?? 0 }),
+    summary: summarize({ desired, observed, objects, crdVersions, records, pruning }),
     messages: [
       ...(pruning?.messages ?? []),
-      ...[...warnings, ...sourceWarnings, ...kept, ...handEditWarnings(config, observed, manifests)].map((text) => ({
+      ...[...standingGuardWarnings(desired, cluster), ...warnings, ...sourceWarnings, ...kept, ...handEditWarnings(config, observed, manifests)].map((text) => ({
         level: "warn" as const,
         text,
       })),

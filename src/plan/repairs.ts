@@ -2,7 +2,6 @@ import { generatesKeys } from "../args/git-source";
 import type { SourceState } from "../flux/sources/source";
 import { idOf, type Manifest } from "../kube/object";
 import { digest } from "../lib/digest";
-import { whenKnown } from "../lib/unknown";
 import type { Desired } from "./inputs";
 import type { PlannedObject } from "./objects";
 
@@ -18,13 +17,14 @@ export interface ProgramRecord {
 
 const shortDigest = (manifest: Manifest): string => digest(idOf(manifest)).slice(0, 4);
 
-export function programRecord(
-  { config: { source }, rendered }: Desired,
-  manifests: readonly Manifest[],
-): ProgramRecord {
+export function filesDigest({ rendered }: Desired): string {
   // These patches depend on what Git holds, which a preview may fail to read.
-  const files = { ...rendered.managedFiles, neededPatches: undefined };
-  const record = { files: whenKnown(files, () => digest(files)), objects: manifests.map(shortDigest).sort().join(" ") };
+  return digest({ ...rendered.managedFiles, neededPatches: undefined });
+}
+
+export function programRecord(desired: Desired, manifests: readonly Manifest[]): ProgramRecord {
+  const { source } = desired.config;
+  const record = { files: filesDigest(desired), objects: manifests.map(shortDigest).sort().join(" ") };
   if (source.kind !== "GitRepository" || !generatesKeys(source.access)) return record;
   const { generation, algorithm, ecdsaCurve, rsaBits, syncKeyCanWrite, pushKeyIsReadOnly } = source.keys;
   const size = { ecdsa: ` ${ecdsaCurve}`, rsa: ` ${rsaBits}` }[algorithm] ?? "";

@@ -12,6 +12,7 @@ import { showUnknowns } from "../lib/unknown";
 import { changesField } from "./drift";
 import { type Desired, liveCrds, liveObject, type Observed } from "./inputs";
 import type { PlannedObject } from "./objects";
+import type { PruneDecision } from "./prune/consent";
 import type { ProgramRecord } from "./repairs";
 
 export interface SummaryInput {
@@ -20,8 +21,7 @@ export interface SummaryInput {
   readonly objects: readonly PlannedObject[];
   readonly crdVersions: CrdVersions;
   readonly records: readonly [last: ProgramRecord, current: ProgramRecord];
-  /** How many of the prune proof's findings have consent. */
-  readonly prunings: number;
+  readonly pruning?: PruneDecision;
 }
 
 const MAX_DIFF_LINES = 150;
@@ -125,11 +125,15 @@ function isChangedSecret(planned: PlannedObject, live: FluxObject | undefined): 
   return live?.kind === KINDS.secret.kind && planned.drift === undefined && isAppliedAgain(planned, live);
 }
 
-function pruneVerdict({ observed, prunings }: SummaryInput): string {
-  if (!observed.pruneProof) return "not checked by this preview; the update checks it before it writes";
-  return prunings === 0
-    ? "Flux would prune no workload"
-    : "Flux may prune the objects under [prune], with your consent";
+function pruneVerdict({ observed, pruning }: SummaryInput): string {
+  if (!pruning) return "not checked by this preview; the update checks it before it writes";
+  const { consented, unchecked } = pruning;
+  const predicted = consented > 0 ? "Flux may prune the objects under [prune], with your consent" : "Flux would prune no workload";
+  const isGuarded = observed.pruneProof?.hasChanges && observed.cluster.state?.servesPolicies;
+  return [
+    predicted + (unchecked > 0 ? ", as far as that could be checked" : ""),
+    ...(isGuarded ? ["the update raises the guard, which denies any deletion without consent"] : []),
+  ].join("; ");
 }
 
 function gitChanges({ source }: Observed): string[] {

@@ -10,6 +10,7 @@ export interface Steps {
   "read-variables": typeof import("./read-variables");
   "read-build-inputs": typeof import("./read-build-inputs");
   "read-deletions": typeof import("./read-deletions");
+  "raise-guard": typeof import("./raise-guard");
   "scan-host-key": typeof import("./scan-host-key");
   "pin-context": typeof import("./pin-context");
   "check-sync-access": typeof import("./check-sync-access");

@@ -10,12 +10,14 @@ import { withFallback } from "../kube/client";
 import { KINDS } from "../kube/live";
 import type { ObjectRef } from "../kube/object";
 import { Failure } from "../lib/failure";
-import { withTimeout } from "../lib/retry";
+import { retry, withTimeout } from "../lib/retry";
 import { locate } from "./diagnosis/locate";
 import { readCurrentReplicaSets } from "./diagnosis/pods";
 import { recentRestarts, type Symptom, symptom } from "./diagnosis/symptoms";
 import { Children } from "./gates/children";
 import { Gate, type GateInput } from "./gates/gate";
+import { Guard, type RemovedLater } from "./gates/guard/guard";
+import { removedByLaterCommits } from "./gates/guard/later-commits";
 import { missingHealthChecks } from "./gates/health-checks";
 import { Readers } from "./gates/readers";
 import { Reconciliation, type RevisionCheck } from "./gates/reconciliation";
@@ -34,7 +36,7 @@ interface Input extends GateInput {
 
 /**
  * Has Flux reconcile until it has applied what we published or a later revision, and every controller and every object
- * in `waitFor` is ready, and new variables are live. On the way it undoes pause-self-management, because only the gate
+ * in `waitFor` is ready, and new variables are live. It then lifts the guard. On the way it undoes pause-self-management, because only the gate
  * sees when that is safe.
  */
 export const step: Step<Input, { revision: string }> = {
@@ -49,6 +51,10 @@ export const step: Step<Input, { revision: string }> = {
     const root = new Reconciliation(cluster, input.install.root, "root");
     const children = new Children(cluster, input.install.source, input.waitFor);
     const readers = new Readers(cluster, input.install, input.variables);
+
+    const removedLater: RemovedLater = (denials) => removedByLaterCommits(upstream, input, published, denials);
+    const guard = await retry("the cluster", context, () => Guard.find(cluster, input.install, context, removedLater));
+    context.addSecrets(() => guard?.formerSecrets ?? []);
 
     const knownRevisions = new Map<string, boolean>();
     const isUpToDate = async (revision: string): Promise<boolean> => {
@@ -83,6 +89,8 @@ export const step: Step<Input, { revision: string }> = {
         await resumeRoot(cluster, root.live);
         await reconcileRootAgain("is resumed at its new path");
       }
+      // The root may be waiting for a child to take an object over.
+      if (guard?.hasDenied(root.live)) await failOn(await guard.symptoms({ rootHasApplied: false }));
 
       const revision = root.live?.status?.lastAppliedRevision ?? "";
       // Once our commit is applied, a failure on somebody's later commit is only a warning.
@@ -99,13 +107,19 @@ export const step: Step<Input, { revision: string }> = {
       }
       // What Flux has just applied may have changed the controllers again.
       await failOn((await gate.readControllers()).symptoms);
-      await failOn(await children.symptoms(checkApplied));
+      // All three request reconciles, so none waits for another to pass.
+      const untried = (await guard?.symptoms({ rootHasApplied: true })) ?? [];
+      const unready = await children.symptoms(checkApplied);
       const { symptoms, warnings } = await readers.check();
+      await failOn(untried);
+      await failOn(unready);
       await failOn(symptoms);
       const replicaSets = await readCurrentReplicaSets(cluster, input.install.namespace, controllers.deployments);
       await failOn(recentRestarts(replicaSets.flatMap(({ pods }) => pods)));
       await readers.finish();
-      for (const text of [...(onlyWarn ? [warning] : []), ...warnings]) context.log("warn", text);
+      await guard?.lift();
+      if (guard) context.log("info", "Flux has tried the change and deleted nothing without consent. Lifted the guard.");
+      for (const text of [...(onlyWarn ? [warning] : []), ...warnings, ...(guard?.warnings ?? [])]) context.log("warn", text);
       return revision;
     };
 

@@ -31,6 +31,8 @@ const OUTPUTS: { [Name in StepName]?: (input: InputOf<Name>) => OutputOf<Name> }
     unreadable: [],
     controllers: [],
     kustomizations: [],
+    hasKustomizations: false,
+    servesPolicies: true,
     omittedComponents: {},
     omittedShards: {},
     readers: {},

@@ -45,6 +45,7 @@ export const emptyCluster = (): any => ({
   unreadable: [],
   controllers: [],
   kustomizations: [],
+  servesPolicies: true,
   omittedComponents: {},
   omittedShards: {},
   readers: {},

@@ -6,6 +6,7 @@ import { whenKnown } from "../../lib/unknown";
 import { locationOf } from "../../oci/registry";
 import type { ReadResult } from "../../plan/inputs";
 import type { ComponentContext } from "../context";
+import { raiseGuard } from "../guard";
 import { invokeStep, PREVIEW_ATTEMPTS } from "../run-step";
 import { registerResolveRef } from "./resolve-ref";
 import type { SourceResources } from "./source";
@@ -36,10 +37,11 @@ export function ociResources(context: ComponentContext, source: OciSourceConfig)
       return read();
     },
 
-    publish(managedFiles, plan, after) {
+    async publish(managedFiles, plan, after) {
       const { resource, published } = registerResolveRef(context, plan, { source: access, managedFiles }, { after });
       const commit = published.apply((revision) => revision.replace(/.*@/, ""));
-      return Promise.resolve({ resource, published, commit });
+      await raiseGuard(context, plan, [...after, resource]);
+      return { resource, published, commit };
     },
   };
 }

@@ -1,3 +1,4 @@
+import type { local } from "@pulumi/command";
 import type * as pulumi from "@pulumi/pulumi";
 import type { ManagedFiles } from "../../flux/render/managed-files";
 import type { SourceAccess } from "../../flux/sources/open";
@@ -12,7 +13,7 @@ export function registerResolveRef(
   plan: Plan,
   input: { source: SourceAccess; managedFiles: ManagedFiles },
   options: Pick<StepOptions, "after" | "published">,
-): { resource: pulumi.Resource; published: pulumi.Output<string> } {
+): { resource: local.Command; published: pulumi.Output<string> } {
   const { install, secrets } = context.config;
   const { resource, output } = registerStep(
     context,

@@ -1,3 +1,4 @@
+import type { local } from "@pulumi/command";
 import type * as pulumi from "@pulumi/pulumi";
 import type { ManagedFiles } from "../../flux/render/managed-files";
 import type { SecretData } from "../../flux/render/secrets";
@@ -25,8 +26,8 @@ export interface SourceResources {
   readonly credentials: Promise<SourceCredentials>;
   /** Runs the read-source step. An update waits until the source accepts our credentials. */
   read(request: SourceStateRequest): Promise<ReadResult<SourceState>>;
-  /** Registers the resources that make the source ready for Flux, after those in `after`. */
-  publish(files: ManagedFiles, plan: Plan, after: Dependencies): Promise<Publication>;
+  /** Registers the resources that make the source ready for Flux, after `checks`. It raises the guard before any change. */
+  publish(files: ManagedFiles, plan: Plan, checks: readonly (local.Command | undefined)[]): Promise<Publication>;
 }
 
 export interface SourceCredentials {

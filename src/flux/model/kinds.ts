@@ -9,6 +9,7 @@ export const FLUX_KINDS = {
   ociRepository: { apiVersion: "source.toolkit.fluxcd.io/v1", kind: "OCIRepository" },
   bucket: { apiVersion: "source.toolkit.fluxcd.io/v1", kind: "Bucket" },
   helmChart: { apiVersion: "source.toolkit.fluxcd.io/v1", kind: "HelmChart" },
+  helmRepository: { apiVersion: "source.toolkit.fluxcd.io/v1", kind: "HelmRepository" },
   externalArtifact: { apiVersion: "source.toolkit.fluxcd.io/v1", kind: "ExternalArtifact" },
   artifactGenerator: { apiVersion: "source.extensions.fluxcd.io/v1beta1", kind: "ArtifactGenerator" },
 } as const satisfies Record<string, ObjectKind>;
@@ -45,6 +46,8 @@ export type FluxObject = LiveObject<
     secretRef: { name: string };
     path: string;
     prune: boolean;
+    force: boolean;
+    type: string;
     sourceRef: { kind: string; name: string; namespace?: string };
     deletionPolicy: string;
     kubeConfig: object;
@@ -57,6 +60,10 @@ export type FluxObject = LiveObject<
     lastAppliedRevision: string;
     lastAttemptedRevision: string;
     lastHandledReconcileAt: string;
+    /** A HelmRelease's HelmChart, as `namespace/name`. */
+    helmChart: string;
+    /** A HelmRelease's releases, the latest first. */
+    history: readonly { chartName?: string }[];
     inventory: { entries?: readonly InventoryEntry[] };
   }
 >;

@@ -26,6 +26,9 @@ export const FLUX_FIELD_MANAGER = "kustomize-controller";
 
 export const PRUNE = "kustomize.toolkit.fluxcd.io/prune";
 export const RECONCILE = "kustomize.toolkit.fluxcd.io/reconcile";
+export const SSA = "kustomize.toolkit.fluxcd.io/ssa";
+export const FORCE = "kustomize.toolkit.fluxcd.io/force";
+export const REQUESTED_AT = "reconcile.fluxcd.io/requestedAt";
 export const SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute";
 export const SHARD_KEY = "sharding.fluxcd.io/key";
 export const SHARD_ROLE = "sharding.fluxcd.io/role";

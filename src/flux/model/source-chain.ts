@@ -34,7 +34,7 @@ export async function sourceChain(
   const hasFiles = new Map([[idOf(source), true]]);
 
   const readsSource = async (object: FluxObject): Promise<boolean> => {
-    const refs = sourcesOf(object);
+    const refs = sourcesOf(object).filter((ref) => CHAIN_KINDS.some(({ kind }) => kind === ref.kind));
     for (const ref of refs) {
       if (hasFiles.has(idOf(ref))) continue;
       // Set first, so that a cycle ends.
@@ -50,11 +50,14 @@ export async function sourceChain(
   return chain;
 }
 
-function sourcesOf({ metadata, spec = {} }: FluxObject): ObjectRef[] {
+/** The sources that an object reads. */
+export function sourcesOf({ metadata, spec = {}, status }: FluxObject): ObjectRef[] {
   const { sourceRef, chartRef, sources = [], include = [] } = spec as SourceFields;
   const included = include.map(({ repository }): SourceRef => ({ kind: gitRepository.kind, name: repository.name }));
-  return [sourceRef, chartRef, ...sources, ...included].flatMap((ref) => {
-    const kind = CHAIN_KINDS.find((entry) => entry.kind === ref?.kind);
+  const [namespace, name] = status?.helmChart?.split("/") ?? [];
+  const chart = name === undefined ? undefined : { kind: FLUX_KINDS.helmChart.kind, namespace, name };
+  return [sourceRef, chartRef, chart, ...sources, ...included].flatMap((ref) => {
+    const kind = Object.values(FLUX_KINDS).find((entry) => entry.kind === ref?.kind);
     return ref && kind ? [{ ...kind, name: ref.name, namespace: ref.namespace ?? metadata.namespace }] : [];
   });
 }

@@ -1,10 +1,8 @@
 import type { KubeClient } from "../../kube/client";
 import { idOf, type Manifest, type ObjectRef, refOf } from "../../kube/object";
 import { Failure } from "../../lib/failure";
-import { FLUX_FIELD_MANAGER, RECONCILE } from "../model/metadata";
+import { FLUX_FIELD_MANAGER, RECONCILE, SSA } from "../model/metadata";
 import { isEncrypted } from "../model/variables";
-
-const SSA = "kustomize.toolkit.fluxcd.io/ssa";
 
 /** Flux starts without an update to these. Until it has fetched our commit, it would also revert a shard's update. */
 const ONLY_CREATED = ["Deployment", "Service", "PersistentVolumeClaim", "PersistentVolume", "StorageClass"];

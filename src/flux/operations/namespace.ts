@@ -67,7 +67,7 @@ export async function namespaceContents(cluster: KubeClient, namespace?: string)
 }
 
 /** Reads every version of each group, because the preferred version need not serve all of the group's kinds. */
-async function deletableKinds(cluster: KubeClient): Promise<(ObjectKind & { namespaced: boolean })[]> {
+export async function deletableKinds(cluster: KubeClient): Promise<(ObjectKind & { namespaced: boolean })[]> {
   const discovery = await cluster.call<{ groups: { versions: { groupVersion: string }[] }[] }>("GET", "/apis");
   const versions = (discovery?.groups ?? []).flatMap((group) => group.versions.map(({ groupVersion }) => groupVersion));
   const kinds = new Map<string, ObjectKind & { namespaced: boolean }>();

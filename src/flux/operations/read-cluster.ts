@@ -4,9 +4,11 @@ import { idOf, type ObjectRef } from "../../kube/object";
 import { deniedRights } from "../../kube/rights";
 import { sha256 } from "../../lib/digest";
 import { type CrdVersions, droppedVersions } from "../model/crd-versions";
+import { type GuardedRun, guardedRunsOf, guardRef } from "../model/guard";
 import type { InstallRef } from "../model/install-ref";
 import { COMPONENT_KINDS, FLUX_KINDS } from "../model/kinds";
 import { COMPONENT, PART_OF_FLUX, SHARD_KEY, SHARD_ROLE } from "../model/metadata";
+import { readPolicy } from "./guard/record";
 import { listRemovable, listSyncInputs, readersOf } from "./leftovers";
 
 export interface ClusterStateRequest {
@@ -32,6 +34,12 @@ export interface ClusterState {
   readonly controllers: readonly Deployment[];
   /** The Kustomizations in Flux's namespace, without their bodies. */
   readonly kustomizations: readonly LiveObject[];
+  /** Whether any namespace has a Kustomization. */
+  readonly hasKustomizations: boolean;
+  /** Whether the cluster has the API for the guard. */
+  readonly servesPolicies: boolean;
+  /** Set when an earlier update has left the guard. */
+  readonly guardedRuns?: readonly GuardedRun[];
   /** For each running controller that the arguments leave out, some of the objects that it serves. */
   readonly omittedComponents: Record<string, readonly string[]>;
   /** For each of our shards that the arguments leave out, some of the objects that name the shard. */
@@ -52,10 +60,13 @@ export async function readCluster(cluster: KubeClient, request: ClusterStateRequ
   const version = await cluster.call<{ gitVersion: string }>("GET", "/version");
   // The rights come first. A role that arrived between the reads and this check would hide that a read was refused.
   const denied = request.checkRights ? await deniedRights(cluster, request.refs, namespace) : [];
-  const [found, controllers, kustomizations, removable] = await Promise.all([
+  const [found, controllers, kustomizations, anywhere, policy, policyPath, removable] = await Promise.all([
     Promise.all(request.refs.map((ref) => withFallback(cluster.get(ref), idOf(ref), ["missing-rights"]))),
     ifAllowed(cluster.list<Deployment>(KINDS.deployment, { labelSelector: PART_OF_FLUX, metadataOnly: true })),
     ifAllowed(cluster.list(FLUX_KINDS.kustomization, { namespace, metadataOnly: true })),
+    ifAllowed(cluster.list(FLUX_KINDS.kustomization, { metadataOnly: true, limit: 1 })),
+    readPolicy(cluster, namespace),
+    cluster.pathOf(guardRef(namespace)),
     Promise.all([
       ifAllowed(listSyncInputs(cluster, namespace)),
       ...COMPONENT_KINDS.map((kind) => ifAllowed(listRemovable(cluster, namespace, kind))),
@@ -91,6 +102,9 @@ export async function readCluster(cluster: KubeClient, request: ClusterStateRequ
     unreadable: found.filter((live) => typeof live === "string"),
     controllers,
     kustomizations,
+    hasKustomizations: kustomizations.length + anywhere.length > 0,
+    servesPolicies: policyPath !== undefined,
+    guardedRuns: policy && guardedRunsOf(policy),
     omittedComponents,
     omittedShards,
     readers,

@@ -1,4 +1,4 @@
-import type { Deletion } from "../../flux/operations/read-deletions";
+import type { Deletion } from "../../flux/model/deletion";
 import { idOf } from "../../kube/object";
 import type { PruneFinding, PruneProof } from "./proof";
 
@@ -18,12 +18,12 @@ export class AllowList {
   ) {}
 
   /** The entries that the user must add to allow `finding`. Empty if the finding is allowed. */
-  missingEntries({ kustomization, deletions, unbounded }: PruneFinding): string[] {
+  missingEntries({ kustomization, deletions, doubt }: PruneFinding): string[] {
     const id = idOf(kustomization);
     const isCovered = this.matchAny(this.withAncestors(id));
     const missing = deletions.flatMap((deletion) => this.missingFor(deletion, isCovered));
     if (isCovered) return [];
-    return unbounded || missing.length > MAX_SUGGESTED_ENTRIES ? [id] : missing;
+    return doubt?.isUnbounded || missing.length > MAX_SUGGESTED_ENTRIES ? [id] : missing;
   }
 
   unused(): string[] {

@@ -3,7 +3,7 @@ import type { CopyOperation } from "../../flux/build/artifact-generator";
 import type { FluxObject } from "../../flux/model/kinds";
 import { idOf } from "../../kube/object";
 import { matchesGlob } from "../../lib/glob";
-import { comparableSourceSpec } from "./specs";
+import { comparableSourceSpec } from "../../flux/build/specs";
 
 /** The sources and ArtifactGenerators of a cluster at one moment. */
 export interface Sources {

@@ -9,7 +9,7 @@ import { cached } from "../../lib/batch";
 import { InvalidValue } from "../../lib/invalid-value";
 import { canonicalJson } from "../../lib/json";
 import { hasUnknown, orUnknown } from "../../lib/unknown";
-import type { Scenario } from "./scenarios";
+import type { BuildSettings } from "./cluster-model";
 
 /** All the reading that the prune proof needs. The component runs steps and kustomize for it. */
 export interface ProofReader {
@@ -26,23 +26,21 @@ export type Build =
       readonly inputs: BuildInputs;
       /** Set when the objects were substituted with variables whose values we do not know. */
       readonly unknownVariables?: string;
-      /** True when `substituteFrom` requires a ConfigMap or Secret that does not exist, so that Flux's own build fails. */
-      readonly lacksVariables?: boolean;
       readonly error?: undefined;
     }
   | { readonly objects?: undefined; readonly inputs?: BuildInputs; readonly error: string };
 
-export function locationOf({ artifact, spec }: Scenario): BuildLocation | undefined {
+export function locationOf({ artifact, spec }: BuildSettings): BuildLocation | undefined {
   return artifact && { artifact, path: spec.path ?? "", components: spec.components ?? [] };
 }
 
-/** Builds a scenario as kustomize-controller does. Gives `undefined` where Flux finds no artifact or no path. */
-export function builder(reader: ProofReader): (scenario: Scenario, result: InputsResult) => Promise<Build | undefined> {
+/** Builds as kustomize-controller does. Gives `undefined` where Flux finds no artifact or no path. */
+export function builder(reader: ProofReader): (settings: BuildSettings, result: InputsResult) => Promise<Build | undefined> {
   const builds = new Map<string, ReturnType<ProofReader["kustomize"]>>();
 
-  return async (scenario, { inputs, error }) => {
+  return async (settings, { inputs, error }) => {
     if (!inputs) return error === undefined ? undefined : { error };
-    const { spec } = scenario;
+    const { spec } = settings;
     const transformer = inputs.unreadable.find(({ transforms }) => transforms);
     if (transformer) return { inputs, error: transformer.reason };
     try {
@@ -55,7 +53,7 @@ export function builder(reader: ProofReader): (scenario: Scenario, result: Input
         return { inputs, error: `its path would not build: ${built.error ?? "kustomize did not run"}` };
       if (built.objects.some(({ metadata }) => metadata.namespace === PLACEHOLDER_NAMESPACE))
         return { inputs, error: "its path has no manifests, so Flux cannot apply the objects of its components" };
-      return { inputs, ...(await substituted(built.objects, scenario, reader)) };
+      return { inputs, ...(await substituted(built.objects, settings, reader)) };
     } catch (thrown) {
       if (!(thrown instanceof InvalidValue)) throw thrown;
       return { inputs, error: `its path would not build: ${thrown.message}` };
@@ -65,9 +63,9 @@ export function builder(reader: ProofReader): (scenario: Scenario, result: Input
 
 async function substituted(
   objects: readonly Manifest[],
-  { spec: { postBuild }, namespace, variables: versions }: Scenario,
+  { spec: { postBuild }, namespace, variables: versions }: BuildSettings,
   reader: ProofReader,
-): Promise<{ objects: readonly Manifest[]; unknownVariables?: string; lacksVariables?: boolean }> {
+): Promise<{ objects: readonly Manifest[]; unknownVariables?: string }> {
   if (!postBuild) return { objects };
   const sources = (postBuild.substituteFrom ?? []).map(async ({ kind, name, optional }, index) => {
     const ref = { apiVersion: "v1", kind, name, namespace };
@@ -76,13 +74,11 @@ async function substituted(
   });
   let variables: Variables = {};
   let unknownVariables: string | undefined;
-  let lacksVariables = false;
   for (const { ref, optional, found } of await Promise.all(sources)) {
     if (found === "missing" && optional) continue;
     // An object that we cannot read may override any variable before it.
     variables = typeof found === "object" ? { ...variables, ...found } : {};
     if (typeof found !== "object") unknownVariables = idOf(ref);
-    if (found === "missing") lacksVariables = true;
   }
   variables = { ...variables, ...postBuild.substitute };
   if (hasUnknown(variables)) unknownVariables ??= "its parent";
@@ -99,5 +95,5 @@ async function substituted(
       throw error instanceof InvalidValue ? new InvalidValue(`${idOf(object)} ${error.message}`) : error;
     }
   });
-  return { objects: substitutedObjects, unknownVariables, lacksVariables };
+  return { objects: substitutedObjects, unknownVariables };
 }

@@ -1,20 +1,20 @@
 import type { BuildInputs } from "../../flux/build/inputs";
-import type { Scenario } from "./scenarios";
-import { changedFields } from "./specs";
+import type { BuildSettings } from "./cluster-model";
+import { changedFields } from "../../flux/build/specs";
 
-/** The differences between a Kustomization's present scenario and another one, as a refusal names them. */
+/** The differences between a Kustomization's present and final state, as a refusal names them. */
 export function causesOf(
-  baseline: Scenario,
-  scenario: Scenario,
+  present: BuildSettings,
+  final: BuildSettings,
   before: BuildInputs | undefined,
   after: BuildInputs | undefined,
 ): string[] {
-  const fields = changedFields(baseline.spec, scenario.spec).map((field) => `its spec.${field} changes`);
-  const variables = (scenario.spec.postBuild?.substituteFrom ?? []).flatMap(({ kind, name }, index) =>
-    scenario.variables[index] === "live" ? [] : [`its variables in ${kind} ${name} change`],
+  const fields = changedFields(present.spec, final.spec).map((field) => `its spec.${field} changes`);
+  const variables = (final.spec.postBuild?.substituteFrom ?? []).flatMap(({ kind, name }, index) =>
+    final.variables[index] === "live" ? [] : [`its variables in ${kind} ${name} change`],
   );
   // If the path changes, every file differs, and listing them would hide that cause.
-  const files = before && after && baseline.spec.path === scenario.spec.path ? changedFiles(before, after) : [];
+  const files = before && after && present.spec.path === final.spec.path ? changedFiles(before, after) : [];
   const shown = files.length > 6 ? [...files.slice(0, 5), `${files.length - 5} more files differ`] : files;
   return [...fields, ...variables, ...shown];
 }

@@ -1,5 +1,4 @@
-import { Consent } from "../../args/consent";
-import type { Deletion } from "../../flux/operations/read-deletions";
+import { allowPruneArgument, type Deletion, describeDeletions } from "../../flux/model/deletion";
 import { idOf } from "../../kube/object";
 import { describe, type Problem } from "../../lib/failure";
 import type { Desired } from "../inputs";
@@ -9,13 +8,18 @@ import type { PruneFinding, PruneProof } from "./proof";
 /** The kinds of Flux's own objects that `components` and `networkPolicy` remove. `component-removal` guards that. */
 const OPTIONAL_KINDS = ["CustomResourceDefinition", "Deployment", "Service", "ServiceAccount", "NetworkPolicy"];
 
-const MAX_DEPENDENT_LINES = 100;
-
 export interface PruneDecision {
   readonly refusals: readonly Problem[];
+  /** The findings that go ahead only because the guard covers them. */
+  readonly refusalsWithoutGuard: readonly Problem[];
+  /** The Kustomizations that have to apply the change while the guard stands. */
+  readonly mustApply: readonly string[];
+  /** Flux's own objects that the arguments no longer ask for. */
+  readonly removedByArguments: readonly string[];
   readonly messages: readonly Message[];
-  /** How many findings have consent. */
+  /** How many findings have consent, and how many Kustomizations could not be checked. */
   readonly consented: number;
+  readonly unchecked: number;
 }
 
 interface Message {
@@ -23,39 +27,78 @@ interface Message {
   readonly text: string;
 }
 
-/** Refuses each finding that neither `allowPrune` nor `allow` consents to, and reports the others. */
-export function decidePruning(desired: Desired, proof: PruneProof): PruneDecision {
-  const allowList = new AllowList(desired.config.allowPrune, proof.parents);
-  const findings = proof.findings.map((finding) => ({
-    ...finding,
-    deletions: finding.deletions.filter((deletion) => !isManagedByUs(desired, deletion)),
-  }));
-
-  const refusals: Problem[] = [];
-  const messages: Message[] = [];
-  for (const finding of withoutRepeats(findings)) {
-    const missingEntries = allowList.missingEntries(finding);
-    const problem = problemOf(finding, `allowPrune: ${JSON.stringify(missingEntries).replaceAll(",", ", ")}`);
-    if (missingEntries.length === 0) {
-      const remedy = "Remove the entries from allowPrune after this update.";
-      messages.push({ level: "info", text: describe({ ...problem, remedy }) });
-    } else if (desired.config.allow.includes(Consent.Prune)) {
-      const remedy = `"prune" in allow consents to this, and to any other deletion. Prefer allowPrune, which names the objects.`;
-      messages.push({ level: "warn", text: describe({ ...problem, remedy }) });
-    } else refusals.push(problem);
-  }
-  const consented = messages.length;
-  for (const entry of allowList.unused()) {
-    const text = `allowPrune has ${entry}, which matches nothing that this run would prune. Remove the entry.`;
-    messages.push({ level: "warn", text });
-  }
-  return { refusals, messages, consented };
+export interface GuardState {
+  /** Whether the cluster has the API for the guard. */
+  readonly isAvailable: boolean;
+  /** Whether an earlier update has left the guard. `allowPrune` may then name what that has denied. */
+  readonly stands?: boolean;
+  /** Objects that were created later may go without consent. */
+  readonly since?: string;
 }
 
-function isManagedByUs({ config, rendered }: Desired, { ref, fluxInstance }: Deletion): boolean {
+/** Refuses each finding that has no consent, unless it is only a doubt and the guard reaches the Kustomization. */
+export function decidePruning(desired: Desired, proof: PruneProof, guard: GuardState): PruneDecision {
+  const allowList = new AllowList(desired.config.allowPrune, proof.parents);
+  const needsConsent = (deletion: Deletion): boolean =>
+    !isManagedByUs(desired, deletion) && !(guard.since !== undefined && (deletion.createdAt ?? "") > guard.since);
+  const findings = proof.findings.map((finding) => ({ ...finding, deletions: finding.deletions.filter(needsConsent) }));
+
+  const refusals: Problem[] = [];
+  const refusalsWithoutGuard: Problem[] = [];
+  const mustApply: string[] = [];
+  const [consented, unchecked]: [string[], string[]] = [[], []];
+  for (const finding of withoutRepeats(findings)) {
+    const { kustomization, doubt } = finding;
+    const missingEntries = allowList.missingEntries(finding);
+    const problem = problemOf(finding, allowPruneArgument(missingEntries));
+    if (missingEntries.length === 0) {
+      if (!doubt?.isTransient)
+        consented.push(describe({ ...problem, remedy: "Remove the entries from allowPrune after this update." }));
+    } else if (!doubt || doubt.beyondGuard || !guard.isAvailable) {
+      const beyondGuard = doubt && (doubt.beyondGuard ?? "the cluster has no ValidatingAdmissionPolicy API");
+      const evidence = beyondGuard ? [`The guard cannot cover this, because ${beyondGuard}.`] : [];
+      refusals.push({ ...problem, evidence: [...(problem.evidence ?? []), ...evidence] });
+    } else {
+      refusalsWithoutGuard.push(problem);
+      mustApply.push(...doubt.mustApply);
+      if (!doubt.isTransient) unchecked.push(`${idOf(kustomization)}: ${doubt.reason}`);
+    }
+  }
+
+  const heading = "The prune proof could not check these. Flux will try them under the guard, which denies any deletion:";
+  const infos = [...consented, ...(unchecked.length > 0 ? [[heading, ...unchecked].join("\n  ")] : [])];
+  const unused = (guard.stands ? [] : allowList.unused()).map(
+    (entry) => `allowPrune has ${entry}, which matches nothing that this run would prune. Remove the entry.`,
+  );
+  return {
+    refusals,
+    refusalsWithoutGuard,
+    mustApply,
+    removedByArguments: proof.findings
+      .flatMap(({ deletions }) => deletions)
+      .filter((deletion) => isRemovedByArguments(desired, deletion))
+      .map(({ ref }) => idOf(ref)),
+    messages: [
+      ...infos.map((text) => ({ level: "info" as const, text })),
+      ...unused.map((text) => ({ level: "warn" as const, text })),
+    ],
+    consented: consented.length,
+    unchecked: unchecked.length,
+  };
+}
+
+function isRendered({ rendered }: Desired, { ref }: Deletion): boolean {
+  return rendered.objects.some((object) => idOf(object) === idOf(ref));
+}
+
+function isRemovedByArguments(desired: Desired, deletion: Deletion): boolean {
+  const isOptional = deletion.fluxInstance === desired.config.namespace && OPTIONAL_KINDS.includes(deletion.ref.kind);
+  return isOptional && !isRendered(desired, deletion);
+}
+
+function isManagedByUs(desired: Desired, deletion: Deletion): boolean {
   // Where the source need not hold Flux, our objects are protected from pruning before the root builds from that source.
-  if (rendered.objects.some((object) => idOf(object) === idOf(ref))) return !config.source.holdsFlux;
-  return fluxInstance === config.namespace && OPTIONAL_KINDS.includes(ref.kind);
+  return isRendered(desired, deletion) ? !desired.config.source.holdsFlux : isRemovedByArguments(desired, deletion);
 }
 
 /** If one finding deletes a Kustomization and lists its contents, the Kustomization's own finding would repeat them. */
@@ -64,44 +107,31 @@ function withoutRepeats(findings: readonly PruneFinding[]): PruneFinding[] {
     deletion.dependents.length > 0 ? [idOf(deletion.ref), ...deletion.dependents.flatMap(emptied)] : [];
   const going = new Map(
     findings.flatMap((finding) =>
-      finding.unverifiable ? [] : finding.deletions.flatMap(emptied).map((id) => [id, finding] as const),
+      finding.doubt ? [] : finding.deletions.flatMap(emptied).map((id) => [id, finding] as const),
     ),
   );
   return findings.filter((finding) => {
     const other = going.get(idOf(finding.kustomization));
     const isRepeat = other !== undefined && !going.has(idOf(other.kustomization));
-    return !isRepeat && (finding.deletions.length > 0 || finding.unbounded);
+    return !isRepeat && (finding.deletions.length > 0 || finding.doubt?.isUnbounded);
   });
 }
 
-function problemOf({ kustomization, deletions, causes, unverifiable }: PruneFinding, consent: string): Problem {
+function problemOf({ kustomization, deletions, causes, doubt }: PruneFinding, consent: string): Problem {
   const id = idOf(kustomization);
-  const listed = new Set(deletions.map(({ ref }) => idOf(ref)));
-  if (unverifiable !== undefined) {
+  const listed = describeDeletions(deletions);
+  if (doubt) {
     return {
       code: "prune",
-      cause: `could not check what ${id} would prune: ${unverifiable}`,
-      evidence: deletions.map((deletion) => `At risk: ${linesOf(deletion, listed).join("\n")}`),
+      cause: `could not check what ${id} would prune: ${doubt.reason}`,
+      evidence: listed.map((lines) => `At risk: ${lines.join("\n")}`),
       remedy: `Remove that cause, or check the change yourself with \`flux diff kustomization\`. To go ahead, set ${consent}.`,
     };
   }
   return {
     code: "prune",
     cause: `this change would make ${id} prune ${deletions.length === 1 ? "an object" : `${deletions.length} objects`}`,
-    evidence: [
-      ...deletions.flatMap((deletion) => linesOf(deletion, listed)),
-      ...(causes.length > 0 ? [`Cause: ${causes.join("; ")}`] : []),
-    ],
+    evidence: [...listed.flat(), ...(causes.length > 0 ? [`Cause: ${causes.join("; ")}`] : [])],
     remedy: `Keep these objects in what the Kustomization builds. To let them go, set ${consent}.`,
   };
-}
-
-/** An object can go both with its Kustomization and with its namespace. `listed` keeps it from being printed twice. */
-function linesOf({ ref, dependents, note }: Deletion, listed: Set<string>): string[] {
-  const unlisted = dependents.filter((dependent) => !listed.has(idOf(dependent.ref)));
-  for (const dependent of unlisted) listed.add(idOf(dependent.ref));
-  const head = [idOf(ref), note, unlisted.length > 0 && "and with it:"].filter(Boolean).join(", ");
-  const lines = unlisted.flatMap((dependent) => linesOf(dependent, listed));
-  const hidden = lines.splice(MAX_DEPENDENT_LINES).length;
-  return [head, ...[...lines, ...(hidden > 0 ? [`and ${hidden} more`] : [])].map((line) => `  ${line}`)];
 }

@@ -8,12 +8,12 @@ import type { SourceState } from "../../flux/sources/source";
 import { idOf, type Manifest, type ObjectRef } from "../../kube/object";
 import { isObject } from "../../lib/json";
 import { changedVariables } from "../variables";
-import type { OwnChange } from "./scenarios";
-import { changedFields, kustomizationSpec, comparableSourceSpec } from "./specs";
+import type { OwnChange } from "./cluster-model";
+import { changedFields, kustomizationSpec, comparableSourceSpec } from "../../flux/build/specs";
 
 /**
- * The states that our source goes through in this run, the final one last. Empty when the run changes neither the
- * source's files, the source, the root nor a variable, or when the root has applied nothing yet.
+ * The states in which this run may leave our source. Empty when the run changes neither the source's files, the source,
+ * the root nor a variable.
  */
 export function ownChanges(
   config: Config,
@@ -26,7 +26,6 @@ export function ownChanges(
     cluster.objects[idOf(install.source)],
     cluster.objects[idOf(install.root)],
   ];
-  if (!liveRoot?.status?.inventory?.entries?.length) return [];
 
   const specOf = (ref: ObjectRef, live: FluxObject | undefined): object => {
     const wanted = objects.find((object) => idOf(object) === idOf(ref))?.spec;
@@ -45,32 +44,24 @@ export function ownChanges(
     !filesChange &&
     variables.length === 0 &&
     sourceChanges.length === 0 &&
-    changedFields(kustomizationSpec(liveRoot.spec), rootSpec).length === 0
+    changedFields(kustomizationSpec(liveRoot?.spec), rootSpec).length === 0
   )
     return [];
 
   // On the same branch, the baseline is the tip: commits that others have pushed there are not this run's change.
   const moves = sourceChanges.includes("url") || sourceChanges.includes("ref");
-  const revision = liveSource?.status?.artifact?.revision ?? liveRoot.status.lastAppliedRevision ?? "";
-  // While the root builds from another kind of source, ours has no earlier files that the root could meet.
-  const isNewKind = !buildsFrom(liveRoot, install.source);
-  const before: Checkout = isNewKind
+  const revision = liveSource?.status?.artifact?.revision ?? liveRoot?.status?.lastAppliedRevision ?? "";
+  // A source that is new has no earlier files.
+  const isNew = !liveSource && !(liveRoot && buildsFrom(liveRoot, install.source));
+  const before: Checkout = isNew
     ? { kind, spec, published: true }
     : { kind, spec: liveSource ? liveSpec : spec, revision: moves ? revision : undefined };
-  const change = (after: Partial<Checkout>, isFinal: boolean): OwnChange => ({
-    install,
-    before,
-    rootSpec,
-    variables,
-    isFinal,
-    after: { kind, spec, ...after },
-  });
+  const managesItself = config.source.holdsFlux;
+  const change = (after: Checkout): OwnChange => ({ install, before, after, rootSpec, managesItself, variables });
   return [
-    // Flux may fetch our commit before we have applied the source's new spec.
-    ...(!moves && sourceChanges.length > 0 ? [change({ spec: liveSpec, published: true }, false)] : []),
     // Flux fetches a mirror as it is, however far the mirror lags behind.
-    ...(moves && config.source.isMirror ? [change({ fromMirror: true }, true)] : []),
-    change({ published: true }, true),
+    ...(moves && config.source.isMirror ? [change({ kind, spec, fromMirror: true })] : []),
+    change({ kind, spec, published: true }),
   ];
 }
 

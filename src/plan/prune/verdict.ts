@@ -1,27 +1,19 @@
 import { idOf, type Manifest, manifestFor, type ObjectRef } from "../../kube/object";
 import type { Build } from "./build";
+import type { ObjectChange } from "./cluster-model";
 import { finderIn, type InventoryMatch, matchInventory } from "./inventory";
 
-/** What one scenario means for a Kustomization's inventory. */
-export type Verdict =
-  | { readonly verdict: "unchanged" }
-  | { readonly verdict: "built"; readonly pruned: readonly ObjectRef[]; readonly causes: readonly string[] }
-  | {
-      readonly verdict: "unverifiable";
-      readonly reason: string;
-      /** Set where we know which objects the build lacks. Otherwise the whole inventory is at risk. */
-      readonly missingFromBuild?: readonly ObjectRef[];
-      /** Set where Flux's own build fails too, which prunes nothing for as long as the scenario lasts. */
-      readonly fluxFails?: boolean;
-    };
-
-export interface Judgement {
-  readonly verdict: Verdict;
-  /** Each object as the Kustomization has applied it, and as the Kustomization would apply it. */
+/** What a change means for one Kustomization's inventory. */
+export interface Verdict {
+  /** The entries that its new build lacks. */
+  readonly pruned: readonly ObjectRef[];
+  readonly causes: readonly string[];
+  /** Set when our build may differ from Flux's. Without `atRisk`, it may differ in any object. */
+  readonly doubt?: { readonly reason: string; readonly atRisk?: readonly ObjectRef[] };
+  /** Whether Flux may build with a mixture of the old and the new settings and files. */
+  readonly hasStatesBetween?: boolean;
   readonly changes?: readonly ObjectChange[];
 }
-
-type ObjectChange = readonly [before: Manifest | undefined, after: Manifest | undefined];
 
 /** An inventory entry, with its object in the build of the applied revision and in the new build. */
 interface TracedEntry {
@@ -30,9 +22,14 @@ interface TracedEntry {
   readonly after?: Manifest;
 }
 
-export const unverifiable = (reason: string, { fluxFails = false } = {}): Judgement => ({
-  verdict: { verdict: "unverifiable", reason, fluxFails },
-});
+interface Circumstances {
+  /** Whether the spec and the variables stay the same. */
+  readonly sameSettings: boolean;
+  /** Whether the inventory is known to come from the present settings. After a failed change it need not. */
+  readonly isSettled: boolean;
+}
+
+export const unverifiable = (reason: string): Verdict => ({ pruned: [], causes: [], doubt: { reason } });
 
 /**
  * Compares the build `after` with the live inventory. `before` is what we build for the state in which Flux made that
@@ -42,34 +39,34 @@ export function judge(
   inventory: readonly ObjectRef[],
   before: Build | undefined,
   after: Build,
-  { causes, sameSettings }: { causes: readonly string[]; sameSettings: boolean },
-): Judgement {
-  if (!after.objects) return unverifiable(after.error, { fluxFails: after.inputs?.unreadable.length === 0 });
-  const applied = before && reproduces(before, inventory) ? before : undefined;
-  if (before && !applied && !reproduces(after, inventory, { exactly: true }))
-    return unverifiable(mismatchOf(before, inventory));
+  { sameSettings, isSettled }: Circumstances,
+): Verdict {
+  if (!after.objects) return unverifiable(after.error);
+  const traced = trace(matchInventory(inventory, before?.objects ?? []).entries, after.objects);
+  const missing = traced.filter((entry) => !entry.after);
+  const unexplained = missing.filter((entry) => !entry.before);
+  const [unreadableBefore, unreadableAfter] = [before?.inputs?.unreadable ?? [], after.inputs.unreadable];
 
-  // Entries that come from an input that we cannot read, such as a remote base, stay only while that input is the same.
-  const unreadableBefore = applied?.inputs?.unreadable ?? [];
-  const unreadableAfter = after.inputs.unreadable;
-  const { entries } = matchInventory(inventory, applied?.objects ?? []);
-  const fromReadable = unreadableBefore.length > 0 ? entries.filter(({ object }) => object) : entries;
-  const [changedInput] = sameSettings ? without(unreadableBefore, unreadableAfter) : unreadableBefore;
-  if (changedInput && fromReadable.length < entries.length) return unverifiable(changedInput.reason);
+  let pruned = missing;
+  let doubt: Verdict["doubt"];
+  if (unexplained.length > 0 && unreadableBefore.length > 0) {
+    // These entries come from an input that we cannot read, such as a remote base, and stay while that input is the same.
+    const [changedInput] = sameSettings ? without(unreadableBefore, unreadableAfter) : unreadableBefore;
+    pruned = missing.filter((entry) => entry.before);
+    doubt = changedInput && { reason: changedInput.reason };
+  } else if (before && isSettled && !reproduces(before, inventory) && !reproduces(after, inventory, { exactly: true })) {
+    pruned = missing.filter((entry) => entry.before);
+    doubt = { reason: mismatchOf(before, inventory) };
+  }
 
-  const traced = trace(fromReadable, after.objects);
-  const changes = changesOf(traced, after.objects);
-  const pruned = traced.filter((entry) => !entry.after).map(({ entry }) => entry);
   // Each of these may supply an object that our build lacks, so the object is only at risk.
-  const doubt =
+  const mayStay =
     without(unreadableAfter, unreadableBefore)[0]?.reason ??
-    (after.unknownVariables && cannotReadVariables(after.unknownVariables)) ??
-    (applied ? undefined : "the revision that it has applied cannot be read");
-  if (pruned.length === 0 || doubt === undefined) return { verdict: { verdict: "built", pruned, causes }, changes };
-  return {
-    verdict: { verdict: "unverifiable", reason: doubt, missingFromBuild: pruned, fluxFails: after.lacksVariables },
-    changes,
-  };
+    (after.unknownVariables && cannotReadVariables(after.unknownVariables));
+  const changes = changesOf([...traced.filter((entry) => entry.after), ...pruned], after.objects);
+  const entries = pruned.map(({ entry }) => entry);
+  if (entries.length === 0 || mayStay === undefined) return { pruned: entries, causes: [], doubt, changes };
+  return { pruned: [], causes: [], doubt: doubt ?? { reason: mayStay, atRisk: entries }, changes };
 }
 
 function without<Input extends { digest: string }>(inputs: readonly Input[], others: readonly Input[]): Input[] {

@@ -1,60 +1,48 @@
 import type { FluxObject } from "../../flux/model/kinds";
+import { idOf } from "../../kube/object";
+import { cached } from "../../lib/batch";
 import { sha256 } from "../../lib/digest";
 import { canonicalJson } from "../../lib/json";
 import type { ProofReader } from "./build";
-import { ScenarioChecker } from "./check";
-import { ClusterModel, type OwnChange } from "./scenarios";
+import { Checker } from "./check";
+import { ClusterModel, type OwnChange } from "./cluster-model";
 import { unverifiable, type Verdict } from "./verdict";
 
 /** Each round goes one level deeper into the tree of Kustomizations. */
 const MAX_ROUNDS = 50;
 
-/** The verdict on one scenario of one live Kustomization. */
-export interface KustomizationVerdict {
-  readonly kustomization: FluxObject;
-  readonly verdict: Verdict;
-  /** Whether the scenario's spec has `prune: true`. */
-  readonly prunes: boolean;
-  /** True if the Kustomization stays in this scenario once Flux has settled, and false if the scenario is temporary. */
-  readonly isFinal: boolean;
+export interface Walk {
+  readonly model: ClusterModel;
+  /** For each Kustomization of the model, by `idOf`. */
+  readonly verdicts: ReadonlyMap<string, Verdict>;
 }
 
 /**
- * Walks the tree of Kustomizations as it would be after `change`. Each build may give Kustomizations, sources and
- * variables new versions, which make new scenarios, until every scenario has a verdict.
+ * Walks the tree of Kustomizations as it would be after `change`. Each build may change the specs, sources and variables
+ * of others, which are then built again, until nothing changes.
  */
-export async function walk(
-  objects: readonly FluxObject[],
-  change: OwnChange,
-  reader: ProofReader,
-): Promise<KustomizationVerdict[]> {
-  const model = new ClusterModel(objects, change);
-  const checker = new ScenarioChecker(model, change, reader);
-  const verdicts = new Map<string, Verdict>();
+export async function walk(objects: readonly FluxObject[], change: OwnChange, reader: ProofReader): Promise<Walk> {
+  const checker = new Checker(reader);
+  const checked = new Map<string, Promise<Verdict>>();
   const tooDeep = unverifiable(`its variables or its parents still change after ${MAX_ROUNDS} builds`);
+  let verdicts = new Map<string, Verdict>();
 
   for (let round = 0; ; round++) {
-    const scenarios = model.scenarios().map((entry) => ({ ...entry, key: sha256(canonicalJson(entry.scenario)) }));
-    const pending = new Map(
-      scenarios.filter(({ key }) => !verdicts.has(key)).map(({ key, scenario }) => [key, scenario]),
-    );
-    if (pending.size === 0) {
-      return scenarios.flatMap(({ key, scenario, isFinal }) => {
-        const kustomization = model.live.get(scenario.id);
-        const verdict = verdicts.get(key);
-        const prunes = scenario.spec.prune ?? false;
-        return kustomization && verdict ? [{ kustomization, verdict, prunes, isFinal }] : [];
-      });
+    const changes = [...verdicts.values()].flatMap((verdict) => verdict.changes ?? []);
+    const model = new ClusterModel(objects, change, changes);
+    const pending = model.kustomizations.map(async (object) => {
+      const key = sha256(canonicalJson(model.finalSettings(object)));
+      
+      return [idOf(object), await cached(checked, key, () => checker.check(model, object))] as const;
+    });
+    const next = new Map(await Promise.all(pending));
+    const isSettled = next.size === verdicts.size && [...next].every(([id, verdict]) => verdicts.get(id) === verdict);
+    if (isSettled) return { model, verdicts };
+    // Two Kustomizations can undo each other's changes without end.
+    if (round >= MAX_ROUNDS) {
+      for (const [id, verdict] of next) if (verdicts.get(id) !== verdict) next.set(id, tooDeep);
+      return { model, verdicts: next };
     }
-    const judgements = await Promise.all(
-      [...pending].map(async ([key, scenario]) => ({
-        key,
-        ...(round < MAX_ROUNDS ? await checker.check(scenario) : tooDeep),
-      })),
-    );
-    for (const { key, verdict, changes = [] } of judgements) {
-      verdicts.set(key, verdict);
-      for (const [before, after] of changes) model.record(before, after);
-    }
+    verdicts = next;
   }
 }

@@ -1,12 +1,11 @@
 import type { FluxObject } from "../../flux/model/kinds";
+import { REQUESTED_AT } from "../../flux/model/metadata";
 import { currentReady, isSuspended } from "../../flux/model/status";
 import type { KubeClient } from "../../kube/client";
 import { annotation } from "../../kube/live";
 import { idOf, type ObjectRef } from "../../kube/object";
 import { backoff } from "../../lib/retry";
 import type { Symptom } from "../diagnosis/symptoms";
-
-const REQUESTED_AT = "reconcile.fluxcd.io/requestedAt";
 
 /** Says why the revision of a Ready object is not good enough. `undefined` accepts the revision. */
 export type RevisionCheck = (live: FluxObject) => Promise<string | undefined>;

@@ -1,43 +1,68 @@
 import { isDeepStrictEqual } from "node:util";
-import { DESTRUCTIVE, HARMLESS } from "./changes";
+import { DESTRUCTIVE, HARMLESS, OF_THE_STACK, RACY } from "./changes";
 import { Generator } from "./generator";
 import { allFolders, caseName, type Manifest } from "./layout";
 import { Random } from "./random";
 import { render, type Rendered } from "./render";
 
-/** A part of a repository and one change to it, both made from the seed alone. */
+/** A part of a repository and of a stack's arguments, and two or three changes to them, all made from the seed. */
 export interface Case {
   seed: number;
   name: string;
-  change: string;
+  changes: string[];
   before: Rendered;
+  /** What somebody has pushed to the tracked branch, and Flux has not fetched. */
+  tip: Rendered;
   after: Rendered;
   /** The manifests whose objects get annotations that are not in Git. */
   annotated: Manifest[];
 }
 
-export function generateCase(seed: number, libraryUrl: string): Case {
+export interface Circumstances {
+  libraryUrl: string;
+  /** The root's path before and after. */
+  paths: [string, string];
+  /** Without a change of branch, a run can change only the stack's arguments. */
+  changesBranch: boolean;
+  isBehindTip: boolean;
+  /** How often a case gets a change that deletes. */
+  destructive: number;
+}
+
+export function generateCase(seed: number, circumstances: Circumstances): Case {
+  const { libraryUrl, paths, changesBranch, isBehindTip, destructive } = circumstances;
   const name = caseName(seed);
   const random = new Random(name);
   const generator = new Generator(name, random);
   // At a fixed rate, so that even a short run has submodules.
   const layout = generator.layout({ submodule: seed % 15 === 0 });
-  const before = render(layout, libraryUrl);
+  if (!changesBranch) layout.root.children.push(generator.plainChild());
+  const before = render(layout, libraryUrl, paths[0]);
   const manifests = allFolders(layout).flatMap(({ files }) => files.flatMap((file) => file.manifests));
   const annotated = structuredClone(manifests.filter((manifest) => manifest.liveAnnotations));
 
-  // Flux spares the objects of many destructive changes, so this makes about half of all changes harmless.
-  const changes = Object.entries(random.chance(0.3) ? HARMLESS : DESTRUCTIVE);
-  for (;;) {
-    const [change, ways] = random.pick(changes)!;
-    random.pick(ways(layout, generator))?.();
-    const after = render(layout, libraryUrl);
-    if (!isDeepStrictEqual(after.files, before.files)) return { seed, name, change, before, after, annotated };
+  const changes: string[] = [];
+  const change = (kinds: typeof HARMLESS) => {
+    const last = render(layout, libraryUrl, paths[0]);
+    for (let attempt = 0; attempt < 50; attempt++) {
+      const [description, ways] = random.pick(Object.entries(kinds))!;
+      random.pick(ways(layout, generator))?.();
+      if (!isDeepStrictEqual(render(layout, libraryUrl, paths[0]), last)) return changes.push(description);
+    }
+  };
+  if (isBehindTip) change(HARMLESS);
+  const tip = render(layout, libraryUrl, paths[0]);
+  if (changesBranch) {
+    change(random.chance(0.6) ? RACY : HARMLESS);
+    change(random.chance(destructive) ? DESTRUCTIVE : HARMLESS);
   }
+  while (changes.length < 2 || (changes.length < 3 && random.chance(0.5))) if (!change(OF_THE_STACK)) break;
+  if (!changesBranch && changes.length < 3) change(OF_THE_STACK);
+  return { seed, name, changes, before, tip, after: render(layout, libraryUrl, paths[1]), annotated };
 }
 
 /** The case's seed, files and change, for the message of a failure. */
-export function describeCase({ seed, change, before, after, annotated }: Case): string {
+export function describeCase({ seed, changes, before, after, annotated }: Case): string {
   const show = (path: string, content?: string | Buffer) => {
     if (content === undefined) return `--- ${path} is deleted\n`;
     return `--- ${path}\n${Buffer.isBuffer(content) ? `(binary) ${content.toString("hex")}\n` : content}`;
@@ -45,7 +70,8 @@ export function describeCase({ seed, change, before, after, annotated }: Case): 
   const paths = Object.keys({ ...before.files, ...after.files }).sort();
   const changed = paths.filter((path) => !isDeepStrictEqual(before.files[path], after.files[path]));
   return [
-    `Seed ${seed}: ${change}\n`,
+    `Seed ${seed}: ${changes.join("; ")}\n`,
+    `The stack: ${JSON.stringify(after.stack)}\n`,
     ...before.submodules.map((path) => `Submodule: ${path}\n`),
     ...before.byHand.map((object) => `Applied with kubectl: ${JSON.stringify(object)}\n`),
     ...annotated.map((live) => `Annotated with kubectl: ${live.name} ${JSON.stringify(live.liveAnnotations)}\n`),

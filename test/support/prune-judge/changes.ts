@@ -9,15 +9,10 @@ import {
   manifestsIn,
   type Names,
   SHARED_NAMESPACES,
+  zoneVariable,
 } from "./layout";
 
-/**
- * Lists the ways in which one kind of change can be made to a layout.
- *
- * A child may reconcile the new files with its old spec before its parent updates it. So a change touches either the
- * spec or the files, or else the mixture fails to build and prunes nothing. No change moves an object from one
- * Kustomization to another or renames a Kustomization, since the old and the new owner would race.
- */
+/** Lists the ways in which one kind of change can be made to a layout. */
 type Change = (layout: Layout, generator: Generator) => (() => unknown)[];
 
 const remove = <T>(items: T[], item: T) => items.splice(items.indexOf(item), 1);
@@ -27,7 +22,7 @@ const childrenInGit = (layout: Layout) => children(layout).filter((child) => !ch
 const manifests = (layout: Layout) => allFolders(layout).flatMap(({ files }) => files.flatMap((f) => f.manifests));
 const isPatched = (file: File) => file.manifests.some((manifest) => manifest.patched);
 const holdsNamespace = (folder: Folder) => manifestsIn(folder).some(({ kind }) => kind === "Namespace");
-const isRemovable = (file: File) => !file.hidden && !isPatched(file);
+const isRemovable = (file: File) => !file.hidden && !file.ignored && !isPatched(file);
 
 const files = (layout: Layout) =>
   allFolders(layout).flatMap((folder) => folder.files.map((file) => ({ folder, file })));
@@ -58,7 +53,7 @@ function leafOverlays(layout: Layout): { overlay: Names; folder: Folder }[] {
 
 function changeableVariables(layout: Layout) {
   return childrenInGit(layout).flatMap(({ variables }) =>
-    variables && variables.from !== "parent" ? [variables] : [],
+    variables && !["parent", "stack"].includes(variables.from) ? [variables] : [],
   );
 }
 
@@ -70,7 +65,20 @@ function componentFiles(layout: Layout) {
 const canBeEmptied = ({ folder, components, ownsNamespace }: Child) =>
   !manifestsIn(folder).some((manifest) => manifest.patched) && !(ownsNamespace && components.length > 0);
 
-/** Changes after which Flux should delete nothing. */
+const readsStack = (layout: Layout) => children(layout).filter(({ variables }) => variables?.from === "stack");
+
+const canMove = (file: File) =>
+  isRemovable(file) && !file.shared && !JSON.stringify(file).includes("${") && file.manifests[0]?.kind !== "Namespace";
+
+function moveFolder(child: Child): void {
+  child.formerFolder ??= child.folder.name;
+  child.folder.name += "-moved";
+}
+
+const setZone = (value: string): Change => (layout) =>
+  readsStack(layout).map(() => () => (layout.stackVariables[zoneVariable(layout.name)] = value));
+
+/** Changes in Git after which Flux should delete nothing, in whatever order it meets their parts. */
 export const HARMLESS: Record<string, Change> = {
   "an object is edited": (layout) => manifests(layout).map((manifest) => () => manifest.version++),
   "a file is added": (layout, generator) =>
@@ -116,11 +124,61 @@ export const HARMLESS: Record<string, Change> = {
     manifests(layout).map((manifest) => () => {
       manifest.metadata = manifest.metadata ? undefined : { annotations: PRUNE_DISABLED };
     }),
+  "a name is spelled out that came from the stack's variable": (layout) =>
+    readsStack(layout).map(({ folder }) => () => {
+      for (const manifest of manifestsIn(folder)) {
+        manifest.variable &&= "north";
+        if (manifest.release?.releaseName) manifest.release.releaseName = manifest.release.releaseName.replace(/\$.*/, "north");
+      }
+    }),
   "an unused variable is added": (layout) =>
     changeableVariables(layout).map(
       ({ values }) =>
         () =>
           (values.region = "north"),
+    ),
+};
+
+/** Changes whose final state holds every object, and on the way to which Flux may prune some. */
+export const RACY: Record<string, Change> = {
+  "a file moves to another Kustomization": (layout) =>
+    [layout.root, ...children(layout).map((child) => child.folder)].flatMap((from) =>
+      [layout.root, ...readsStack(layout).map((child) => child.folder)]
+        .filter((to) => to !== from && !to.emptied)
+        .flatMap((to) => from.files.filter(canMove).map((file) => () => to.files.push(...remove(from.files, file)))),
+    ),
+  "a file moves to a new Kustomization": (layout, generator) =>
+    readsStack(layout).flatMap(({ folder }) =>
+      folder.files.filter(canMove).map((file) => () => {
+        const child = generator.plainChild();
+        child.folder.files = remove(folder.files, file);
+        layout.root.children.push(child);
+      }),
+    ),
+  "a child's folder moves, and the old one stays empty": (layout) =>
+    childrenInGit(layout).map((child) => () => moveFolder(child)),
+  "a child's folder moves, and the stack patches its path": (layout) =>
+    layout.root.children
+      .filter((child) => !child.byHand)
+      .map((child) => () => {
+        moveFolder(child);
+        child.patchedByStack = true;
+      }),
+  "a name is spelled out, and the stack's variable changes": (layout, generator) =>
+    HARMLESS["a name is spelled out that came from the stack's variable"]!(layout, generator).map((spellOut) => () => {
+      spellOut();
+      layout.stackVariables[zoneVariable(layout.name)] = "south";
+    }),
+};
+
+/** Changes of the stack's arguments alone. */
+export const OF_THE_STACK: Record<string, Change> = {
+  "the stack sets a variable to its default": setZone("north"),
+  "the stack's variable changes": setZone("south"),
+  "the stack sets a variable that nothing uses": (layout) => [() => (layout.stackVariables[`${layout.name}_other`] = "x")],
+  "the stack ignores a file": (layout) =>
+    files(layout).flatMap(({ folder, file }) =>
+      !folder.kustomization && !folder.submodule && !isPatched(file) ? [() => (file.ignored = true)] : [],
     ),
 };
 
@@ -242,6 +300,15 @@ export const DESTRUCTIVE: Record<string, Change> = {
       ({ values }) =>
         () =>
           (values.tier = "db"),
+    ),
+  "a child is renamed": (layout, generator) =>
+    childrenInGit(layout)
+      .filter(({ prune, metadata, included }) => prune && !metadata && !included)
+      .filter((child) => layout.root.children.includes(child))
+      .map((child) => () => (child.name = generator.name("sync"))),
+  "a release gets another name or namespace": (layout, generator) =>
+    manifests(layout).flatMap(({ release }) =>
+      release ? [() => (release.targetNamespace = "blue"), () => (release.releaseName = generator.name("helm"))] : [],
     ),
   "a generator's file is edited": (layout) => generators(layout).map((generator) => () => (generator.content += "00")),
 };

@@ -12,6 +12,7 @@ import {
   type Patch,
   SHARED_NAMESPACES,
   type Variables,
+  zoneVariable,
 } from "./layout";
 import type { Random } from "./random";
 
@@ -59,7 +60,30 @@ export class Generator {
     const hasOwnVariables = !child.variables || child.variables.from === "substitute";
     child.byHand = !child.included && hasOwnVariables && random.chance(0.08);
     const files = random.chance(0.25) ? [this.file()] : [];
-    return { name: this.caseName, root: { name: this.caseName, files, folders: [], children: [child] } };
+    const children = [child, ...(random.chance(0.4) ? [this.plainChild()] : [])];
+    return { name: this.caseName, root: { name: this.caseName, files, folders: [], children }, stackVariables: {} };
+  }
+
+  /** A child that changes no name, so that an object can move there. It reads the stack's variables. */
+  plainChild(): Child {
+    const { random } = this;
+    const zone = `\${${zoneVariable(this.caseName)}:=north}`;
+    const zoned = { ...this.manifest(), variable: zone };
+    const release = { releaseName: random.maybe(0.5, `${this.name("helm")}-${zone}`) };
+    const helm: Manifest = { kind: "HelmRelease", name: this.name("release"), namespace: "default", release, version: 1 };
+    const files = [this.file(), ...[zoned, ...(random.chance(0.4) ? [helm] : [])].map((one) => this.fileOf(one))];
+    return {
+      name: this.name("sync"),
+      folder: { name: this.name("folder"), files, folders: [], children: [] },
+      prune: true,
+      components: [],
+      patches: [],
+      variables: { from: "stack", values: {} },
+    };
+  }
+
+  private fileOf(manifest: Manifest): File {
+    return { name: `${this.name("file")}.yaml`, manifests: [manifest] };
   }
 
   child(depth: number, parent?: Child): Child {
@@ -119,7 +143,7 @@ export class Generator {
   patches(folder: Folder, effect = this.random.oneOf<Patch["effect"]>("delete", "delete", "label", "rename")): Patch[] {
     const { random } = this;
     const target = random.pick(
-      manifestsIn(folder).filter(({ kind, patched, variable }) => kind !== "Namespace" && !patched && !variable),
+      manifestsIn(folder).filter(({ kind, patched, variable, release }) => kind !== "Namespace" && !patched && !variable && !release),
     );
     if (!target) return [];
     target.patched = true;
@@ -176,7 +200,7 @@ export class Generator {
 
   private variables(parent?: Child): Variables {
     const { random } = this;
-    if (parent?.variables && random.chance(0.5)) return { from: "parent", values: { env: "${env}" } };
+    if (parent?.variables?.values.env && random.chance(0.5)) return { from: "parent", values: { env: "${env}" } };
     const from = random.oneOf("substitute", "ConfigMap", "Secret");
     const overrides = from === "substitute" ? undefined : random.maybe(0.2, { env: "canary" });
     return { from, values: { env: "production" }, overrides };

@@ -3,6 +3,8 @@ export interface Layout {
   name: string;
   /** A folder under the root Kustomization's path. */
   root: Folder;
+  /** The case's entries in the stack's `variables`. */
+  stackVariables: Record<string, string>;
 }
 
 export interface Metadata {
@@ -11,7 +13,7 @@ export interface Metadata {
 }
 
 export interface Manifest {
-  kind: "ConfigMap" | "Secret" | "ServiceAccount" | "ClusterRole" | "Namespace";
+  kind: "ConfigMap" | "Secret" | "ServiceAccount" | "ClusterRole" | "Namespace" | "HelmRelease";
   name: string;
   namespace?: string;
   /** A variable, as postBuild spells it, that ends the name. */
@@ -23,6 +25,8 @@ export interface Manifest {
   version: number;
   /** A patch names it, and the build may fail without it. */
   patched?: boolean;
+  /** For a HelmRelease, whose chart holds one ConfigMap. */
+  release?: { releaseName?: string; targetNamespace?: string };
 }
 
 export interface File {
@@ -32,6 +36,8 @@ export interface File {
   shared?: boolean;
   /** It is in Git, but kustomization.yaml omits it or .sourceignore matches it. */
   hidden?: boolean;
+  /** The stack's `sync.ignore` matches it. */
+  ignored?: boolean;
 }
 
 export interface Patch {
@@ -78,8 +84,8 @@ export interface Folder {
 }
 
 export interface Variables {
-  /** With "parent", `substitute` passes on the parent's own variable. */
-  from: "substitute" | "ConfigMap" | "Secret" | "parent";
+  /** With "parent", `substitute` passes on the parent's own variable. With "stack", it also reads the stack's. */
+  from: "substitute" | "ConfigMap" | "Secret" | "parent" | "stack";
   values: Record<string, string>;
   /** In `substitute`, where they win over the ConfigMap or Secret. */
   overrides?: Record<string, string>;
@@ -103,12 +109,19 @@ export interface Child extends Names {
   byHand?: boolean;
   /** Its manifest has left Git, and its folder has stayed. */
   dropped?: boolean;
+  /** The folder that it has moved out of, in which a README is left. */
+  formerFolder?: string;
+  /** Its manifest still names the former folder, and the stack patches the root so that the root corrects the path. */
+  patchedByStack?: boolean;
 }
 
 /** The namespaces that all cases use, and that none deletes. */
 export const SHARED_NAMESPACES = ["default", "blue", "green"];
 
 export const caseName = (seed: number) => `case${seed}`;
+
+/** The stack's variable that ends some names of a case. It is not set at first. */
+export const zoneVariable = (name: string) => `${name}_zone`;
 
 /** The case that an object belongs to, by its name or its namespace. */
 export const caseOf = (id: string) => /case\d+/.exec(id)?.[0];

@@ -3,6 +3,7 @@ import type { Cluster } from "../../../sandbox";
 const COLLECTIONS = {
   Kustomization: ["/apis/kustomize.toolkit.fluxcd.io/v1", "kustomizations"],
   GitRepository: ["/apis/source.toolkit.fluxcd.io/v1", "gitrepositories"],
+  HelmRelease: ["/apis/helm.toolkit.fluxcd.io/v2", "helmreleases"],
   Namespace: ["/api/v1", "namespaces"],
   ConfigMap: ["/api/v1", "configmaps"],
   Secret: ["/api/v1", "secrets"],
@@ -35,8 +36,8 @@ export async function listKind(cluster: Cluster, kind: Kind): Promise<LiveObject
   });
 }
 
-/** The objects of every kind that a case can have, without those that Kubernetes puts in each namespace. */
+/** The objects of every kind that a case can have, without those that Kubernetes and Helm add. */
 export async function listObjects(cluster: Cluster): Promise<LiveObject[]> {
   const lists = await Promise.all((Object.keys(COLLECTIONS) as Kind[]).map((kind) => listKind(cluster, kind)));
-  return lists.flat().filter(({ id }) => !/^ConfigMap\/.*\/kube-root-ca\.crt$|^ServiceAccount\/.*\/default$/.test(id));
+  return lists.flat().filter(({ id }) => !/^ConfigMap\/.*\/kube-root-ca\.crt$|^ServiceAccount\/.*\/default$|\/sh\.helm\.release\./.test(id));
 }

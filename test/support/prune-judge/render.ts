@@ -1,7 +1,6 @@
 import { posix } from "node:path";
 import { stringify } from "yaml";
 import type { KubeObject } from "../../../sandbox";
-import { PATH } from "../world";
 import type { Child, Component, ConfigMapGenerator, File, Folder, Layout, Manifest, Names, Patch } from "./layout";
 
 export interface Rendered {
@@ -10,7 +9,15 @@ export interface Rendered {
   submodules: string[];
   /** What somebody applies with kubectl. */
   byHand: KubeObject[];
+  /** The case's part of the stack's arguments. `patches` are those of the root's spec. */
+  stack: { variables: Record<string, string>; ignore: string[]; patches: object[] };
 }
+
+export const CHART = {
+  "charts/app/Chart.yaml": "apiVersion: v2\nname: app\nversion: 1.0.0\n",
+  "charts/app/templates/app.yaml":
+    "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\ndata:\n  version: {{ .Values.version }}\n",
+};
 
 const yaml = (...documents: unknown[]) =>
   documents.map((document) => stringify(document, { aliasDuplicateObjects: false, lineWidth: 0 })).join("---\n");
@@ -20,14 +27,15 @@ const unlessEmpty = <T>(items: T[]) => (items.length > 0 ? items : undefined);
 const withAffixes = (name: string, names: Names = {}) => `${names.namePrefix ?? ""}${name}${names.nameSuffix ?? ""}`;
 
 /** Turns a layout into files. `libraryUrl` is the repository of the GitRepositories that include ours. */
-export function render(layout: Layout, libraryUrl: string): Rendered {
+export function render(layout: Layout, libraryUrl: string, rootPath: string): Rendered {
   const renderer = new Renderer(layout.name, libraryUrl);
-  renderer.folder(layout.root, `${PATH}/${layout.name}`);
+  renderer.folder(layout.root, `${rootPath}/${layout.name}`);
+  renderer.rendered.stack.variables = { ...layout.stackVariables };
   return renderer.rendered;
 }
 
 class Renderer {
-  readonly rendered: Rendered = { files: {}, submodules: [], byHand: [] };
+  readonly rendered: Rendered = { files: {}, submodules: [], byHand: [], stack: { variables: {}, ignore: [], patches: [] } };
   private readonly files = this.rendered.files;
   /** Holds all that the root Kustomization must not discover. */
   private readonly home: string;
@@ -51,6 +59,7 @@ class Renderer {
     this.files[`${path}/README.md`] = "Manifests.\n";
     if (folder.submodule) this.rendered.submodules.push(path);
     for (const file of folder.files) {
+      if (file.ignored) this.rendered.stack.ignore.push(`/${locate(file)}`);
       if (file.hidden) this.files[locate(file)] = yaml(...file.manifests.map(object));
       else add(locate(file), file.manifests.map(object));
     }
@@ -88,6 +97,13 @@ class Renderer {
   private child(child: Child, parent?: Child): KubeObject[] {
     const path = `${this.home}/${child.folder.name}`;
     this.folder(child.folder, path, child);
+    const formerPath = child.formerFolder && `${this.home}/${child.formerFolder}`;
+    if (formerPath) this.files[`${formerPath}/README.md`] = "Moved.\n";
+    const specPath = (folder: string) => `./${child.included ? folder.replace("cases", "included") : folder}`;
+    if (child.patchedByStack) {
+      const patch = JSON.stringify([{ op: "replace", path: "/spec/path", value: specPath(path) }]);
+      this.rendered.stack.patches.push({ target: { kind: "Kustomization", name: child.name }, patch });
+    }
     // What the Kustomization needs must outlive it, or it would never be ready again.
     const metadata = (name: string) => ({ name, namespace: "flux-system", ...child.metadata });
     const objects: KubeObject[] = [];
@@ -106,6 +122,8 @@ class Renderer {
         { kind: "ConfigMap", name: "absent", optional: true },
       ];
       postBuild = { substitute: overrides, substituteFrom };
+    } else if (child.variables?.from === "stack") {
+      postBuild = { substituteFrom: ["ConfigMap", "Secret"].map((kind) => ({ kind, name: "cluster-variables" })) };
     } else if (child.variables) {
       postBuild = { substitute: child.variables.values };
     }
@@ -132,9 +150,9 @@ class Renderer {
       metadata: metadata(child.name),
       spec: {
         interval: "1h",
-        retryInterval: "3s",
+        retryInterval: "10s",
         sourceRef: { kind: "GitRepository", name: source, namespace: "flux-system" },
-        path: `./${child.included ? path.replace("cases", "included") : path}`,
+        path: specPath(child.patchedByStack ? formerPath! : path),
         prune: child.prune,
         deletionPolicy: child.deletionPolicy,
         targetNamespace: child.namespace,
@@ -177,16 +195,20 @@ class Renderer {
   }
 }
 
-function object({ kind, name, namespace, variable, metadata, version }: Manifest): KubeObject {
+function object({ kind, name, namespace, variable, metadata, version, release }: Manifest): KubeObject {
+  const sourceRef = { kind: "GitRepository", name: "flux-system", namespace: "flux-system" };
+  const chart = { spec: { chart: "./charts/app", sourceRef } };
   const content = {
     ConfigMap: { data: { version: `v${version}` } },
     Secret: { stringData: { version: `v${version}` } },
     ClusterRole: { rules: [{ apiGroups: [""], resources: ["pods"], resourceNames: [`v${version}`], verbs: ["get"] }] },
     ServiceAccount: {},
     Namespace: {},
+    HelmRelease: { spec: { interval: "1h", chart, values: { version: `v${version}` }, ...release } },
   };
+  const groups: Record<string, string> = { ClusterRole: "rbac.authorization.k8s.io/v1", HelmRelease: "helm.toolkit.fluxcd.io/v2" };
   return {
-    apiVersion: kind === "ClusterRole" ? "rbac.authorization.k8s.io/v1" : "v1",
+    apiVersion: groups[kind] ?? "v1",
     kind,
     metadata: {
       name: variable ? `${name}-${variable}` : name,

@@ -8,9 +8,10 @@ const REQUESTED_AT = "reconcile.fluxcd.io/requestedAt";
 
 /**
  * Waits until Flux has tried the revision everywhere and would delete no more, however long it ran. Kustomizations of
- * cases other than `cases` are deleted on the way, since some opt out of pruning.
+ * cases other than `cases` are deleted on the way, since some opt out of pruning. `reconcileAll` does what each one's
+ * interval would, which shows a deletion that was only put off.
  */
-export async function settle(cluster: Cluster, revision: string, cases: Set<string>): Promise<void> {
+export async function settle(cluster: Cluster, revision: string, cases: Set<string>, { reconcileAll = false } = {}): Promise<void> {
   const isCurrent = ({ id }: LiveObject) => !caseOf(id) || cases.has(caseOf(id)!);
   const sources = async () => (await listKind(cluster, "GitRepository")).filter(isCurrent);
   const kustomizations = () => listKind(cluster, "Kustomization");
@@ -56,10 +57,18 @@ export async function settle(cluster: Cluster, revision: string, cases: Set<stri
     const all = await kustomizations();
     await requestReconciliation(
       cluster,
-      all.filter((object) => object.spec.postBuild?.substituteFrom || !readsOurSource(object)),
+      all.filter((object) => object.spec.postBuild?.substituteFrom || !readsOurSource(object) || (reconcileAll && previous === "")),
     );
     await waitForKustomizations();
   }
+
+  await waitUntilNone("the releases", async () => {
+    const all = await listKind(cluster, "HelmRelease");
+    for (const stale of all.filter((object) => !isCurrent(object) && !object.metadata.deletionTimestamp)) {
+      await cluster.delete(stale.path);
+    }
+    return all.filter((object) => !isCurrent(object) || !isReady(object));
+  });
 
   // A namespace takes the Kustomizations in it along, and stays until they have pruned their objects.
   await waitUntilNone("namespaces to be deleted", async () =>
@@ -74,14 +83,14 @@ const readyCondition = ({ status }: LiveObject) => status?.conditions?.find(({ t
 const attemptOf = ({ metadata }: LiveObject) =>
   [metadata.uid, metadata.generation, metadata.annotations?.[REQUESTED_AT]].join();
 
-/** A change can take a Kustomization's folder away, or leave it only components, for which Flux has no namespace. */
-function failsForGood(object: LiveObject): boolean {
-  const { status, message, observedGeneration } = readyCondition(object) ?? {};
+/** Changes can take a Kustomization's folder away, leave it only components, or remove what one of its patches names. */
+export function failsForGood(object: LiveObject): boolean {
+  const { status, reason, message, observedGeneration } = readyCondition(object) ?? {};
   return (
     !object.metadata.deletionTimestamp &&
     status === "False" &&
     observedGeneration === object.metadata.generation &&
-    /kustomization path not found|namespaces "_placeholder" not found/.test(message) &&
+    (reason === "BuildFailed" || /kustomization path not found|namespaces "_placeholder" not found/.test(message)) &&
     object.status.lastHandledReconcileAt === object.metadata.annotations?.[REQUESTED_AT]
   );
 }

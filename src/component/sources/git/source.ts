@@ -1,4 +1,4 @@
-import type * as pulumi from "@pulumi/pulumi";
+import type { local } from "@pulumi/command";
 import { generatesKeys, type GitSourceConfig } from "../../../args/git-source";
 import { gitSecretData } from "../../../flux/render/secrets";
 import type { SourceAccess } from "../../../flux/sources/open";
@@ -10,6 +10,7 @@ import type { ReadResult } from "../../../plan/inputs";
 import type { ComponentContext } from "../../context";
 import { githubForge } from "../../forges/github";
 import { manualForge } from "../../forges/manual";
+import { raiseGuard } from "../../guard";
 import { invokeStep, PREVIEW_ATTEMPTS, registerStep, rerunOn } from "../../run-step";
 import { registerResolveRef } from "../resolve-ref";
 import type { SourceResources } from "../source";
@@ -85,11 +86,12 @@ export async function registerGitSource(
       const [{ endpoint, resources }, cluster] = await Promise.all([push.ready, sync?.ready]);
       const credentials = [...resources, ...(cluster?.resources ?? [])];
       // A URL or a key that the cluster cannot use must not reach a working Flux, not even through Git.
-      let accessCheck: pulumi.Resource | undefined;
+      let accessCheck: local.Command | undefined;
       if (cluster && syncAccessCheck) {
         const input = { ...syncAccessCheck, endpoint: viaProxyOf(endpoint, cluster.endpoint), branch: target.branch };
         accessCheck = registerStep(context, "check-sync-access", input, { after: credentials }).resource;
       }
+      await raiseGuard(context, plan, [...after, accessCheck]);
       const input = {
         cluster: plan.cluster,
         install: config.install,

@@ -1,5 +1,5 @@
-import type { BuildSpec } from "../../flux/build/generate";
-import { normalizeSpecPath } from "../../flux/model/paths";
+import type { BuildSpec } from "./generate";
+import { normalizeSpecPath } from "../model/paths";
 import { canonicalJson, type JsonObject } from "../../lib/json";
 
 // Specs are compared without the fields that cannot change what is built. A field that is not listed here counts.

@@ -1,0 +1,171 @@
+import type { InstallRef } from "../../../flux/model/install-ref";
+import { FLUX_KINDS, type FluxObject } from "../../../flux/model/kinds";
+import { variableSourcesOf } from "../../../flux/model/variables";
+import { type Denial, denialMessage, forgottenEntries, readDenials } from "../../../flux/operations/guard/denials";
+import { enforce } from "../../../flux/operations/guard/enforce";
+import { FluxObjects } from "../../../flux/operations/guard/flux-objects";
+import { liftGuard } from "../../../flux/operations/guard/lift";
+import { type GuardRecord, readPolicy, readRecord, writeRecord } from "../../../flux/operations/guard/record";
+import { LiveObjects } from "../../../flux/operations/live-objects";
+import { readDeletions } from "../../../flux/operations/read-deletions";
+import type { KubeClient } from "../../../kube/client";
+import type { LiveObject } from "../../../kube/live";
+import { idOf, refOf } from "../../../kube/object";
+import { Failure } from "../../../lib/failure";
+import type { RetryContext } from "../../../lib/retry";
+import type { Symptom } from "../../diagnosis/symptoms";
+import { Attempts, isCheckingHealth, type Progress } from "./attempts";
+import { type Decision, decide, notApplied, refusal } from "./verdict";
+
+/** When no attempt has ended for this long, an object that has yet to start rests on the prune proof's verdict. */
+const PATIENCE_MS = 20_000;
+
+/** Selects the denials that somebody else's commits explain. */
+export type RemovedLater = (denials: readonly Denial[]) => Promise<readonly Denial[]>;
+
+/** Judges an update by what Flux has tried under the guard. */
+export class Guard {
+  /** What to tell the user once the update has succeeded. */
+  readonly warnings = new Set<string>();
+  private attempts?: Attempts;
+  private readonly denied = new Set<string>();
+
+  private constructor(
+    private readonly cluster: KubeClient,
+    private readonly install: InstallRef,
+    private readonly policy: LiveObject,
+    private record: GuardRecord,
+    private readonly context: RetryContext,
+    private readonly removedLater: RemovedLater,
+  ) {}
+
+  /** The guard, if this update or an earlier one has raised it. */
+  static async find(
+    cluster: KubeClient,
+    install: InstallRef,
+    context: RetryContext,
+    removedLater: RemovedLater,
+  ): Promise<Guard | undefined> {
+    const policy = await readPolicy(cluster, install.namespace);
+    const record = policy && (await readRecord(cluster, install.namespace, policy));
+    return record && new Guard(cluster, install, policy, record, context, removedLater);
+  }
+
+  get formerSecrets(): readonly string[] {
+    return this.record.formerSecrets;
+  }
+
+  /** Whether the object has failed on the guard at some time during this gate. */
+  hasDenied(live: FluxObject | undefined): boolean {
+    if (live && denialMessage(live, this.install.namespace) !== undefined) this.denied.add(idOf(live));
+    return live !== undefined && this.denied.has(idOf(live));
+  }
+
+  /**
+   * What is left to wait for. Fails once Flux has tried a deletion that has no consent. Call it only when our source has
+   * our revision. `rootHasApplied` saves the root a reconcile.
+   */
+  async symptoms({ rootHasApplied }: { rootHasApplied: boolean }): Promise<Symptom[]> {
+    const objects = await FluxObjects.read(this.cluster);
+    const attempts = (this.attempts ??= new Attempts(this.cluster, this.install.namespace));
+    const root = objects.get(idOf(this.install.root));
+    // The root may have applied new variables for itself.
+    if (root && rootHasApplied && variableSourcesOf(root).length === 0) attempts.skip(root, objects.settingsOf(root));
+
+    const forgotten = forgottenEntries(objects, this.record);
+    const concerned = objects.all.filter(
+      (live) =>
+        this.canReconcile(live) &&
+        (this.hasDenied(live) || this.isChanged(live, objects) || forgotten.has(idOf(live)) || attempts.has(live)),
+    );
+    const progress = await attempts.advance(objects, concerned);
+    const isPatient = Date.now() - attempts.lastEnded < PATIENCE_MS;
+    const pending = progress.filter(({ state }) => state === "running" || (state === "waiting" && isPatient));
+    if (pending.length > 0) return pending.map(symptomOf);
+
+    const messages = new Map(progress.map(({ live, denial }) => [idOf(live), denial]));
+    const denials = await readDenials(this.cluster, objects, this.record, messages);
+    const decisions = await this.decide(denials, objects);
+    const those = (decision: Decision): Denial[] => denials.filter((_, index) => decisions[index] === decision);
+    if (those("allow").length > 0) return this.allow(those("allow"), attempts);
+    if (those("refuse").length > 0) throw await this.refuse(those("refuse"));
+    this.requireApplied(progress, objects);
+
+    await Promise.all(those("delete").map(({ object }) => this.cluster.delete(object)));
+    for (const { owner, object } of those("report")) {
+      this.warnings.add(
+        `${idOf(owner)} tried to prune ${idOf(object)} for somebody else's change while the guard stood. Flux before 2.9 does not try again, so delete that object yourself.`,
+      );
+    }
+    return [];
+  }
+
+  async lift(): Promise<void> {
+    await liftGuard(this.cluster, this.install.namespace);
+  }
+
+  /** The sync gate itself waits for our source. A new HelmRelease has nothing to lose, and may take minutes to install. */
+  private canReconcile(live: FluxObject): boolean {
+    const { kind, spec, metadata } = live;
+    if (metadata.deletionTimestamp || idOf(live) === idOf(this.install.source)) return false;
+    if (kind === FLUX_KINDS.helmRelease.kind) return (metadata.creationTimestamp ?? "") <= this.record.policy.since;
+    return kind !== FLUX_KINDS.externalArtifact.kind && !(kind === FLUX_KINDS.helmRepository.kind && spec?.type === "oci");
+  }
+
+  /** This does not rely on our model of Flux's build. A change that somebody else makes to the settings counts too. */
+  private isChanged(live: FluxObject, objects: FluxObjects): boolean {
+    const { settings, mustApply } = this.record;
+    return settings[idOf(live)] !== objects.settingsOf(live) || mustApply.includes(idOf(live));
+  }
+
+  private async decide(denials: readonly Denial[], objects: FluxObjects): Promise<Decision[]> {
+    const refused = denials.filter((one) => decide(one, this.record, this.isChanged(one.owner, objects)) === "refuse");
+    const explained = await this.removedLater(refused);
+    const ours = refused.filter((one) => !explained.includes(one));
+    return denials.map((one) => decide(one, this.record, ours.includes(one)));
+  }
+
+  private async allow(denials: readonly Denial[], attempts: Attempts): Promise<Symptom[]> {
+    const live = new LiveObjects(this.cluster);
+    const contents = denials.map(async ({ owner, object, how }) => (how === "helm" ? live.appliedBy(owner) : []));
+    const objects = [...denials.map(({ object }) => object), ...(await Promise.all(contents)).flat()];
+    const { policy } = this.record;
+    const allowed = [...policy.allowed, ...objects.flatMap(({ metadata }) => metadata.uid ?? [])];
+    const record = { ...this.record, policy: { ...policy, allowed } };
+    await enforce(this.cluster, record, this.context);
+    this.record = record;
+    for (const { owner } of denials) attempts.repeat(owner);
+    return denials.map(({ owner, object }) => symptomOf({ live: owner, text: `may now delete ${idOf(object)}` }));
+  }
+
+  private async refuse(denials: readonly Denial[]): Promise<Failure> {
+    // The next update must not lift the guard while one of these waits for a dependency, which hides the denial.
+    const owners = denials.map(({ owner }) => idOf(owner));
+    await writeRecord(this.cluster, this.policy, { ...this.record, mustApply: [...this.record.mustApply, ...owners] });
+    const refs = denials.map(({ object }) => refOf(object));
+    return new Failure(refusal(denials, await readDeletions(this.cluster, refs)));
+  }
+
+  private requireApplied(progress: readonly Progress[], objects: FluxObjects): void {
+    const { mustApply, inventories, policy } = this.record;
+    const hasApplied = ({ live, state }: Progress): boolean => {
+      const revision = objects.sourcesOf(live)[0]?.status?.artifact?.revision;
+      return state === "applied" || (revision !== undefined && isCheckingHealth(live, revision));
+    };
+    const isRequired = ({ live }: Progress): boolean =>
+      (mustApply.includes(idOf(live)) || (this.denied.has(idOf(live)) && this.isChanged(live, objects))) &&
+      live.kind === FLUX_KINDS.kustomization.kind &&
+      !policy.allowed.includes(live.metadata.uid ?? "");
+    const failing = progress.filter((one) => isRequired(one) && !hasApplied(one));
+    const missing = mustApply.filter((id) => id.startsWith("Kustomization/") && !objects.get(id) && !inventories[id]);
+    const untried = [
+      ...failing.map(({ live, text }) => ({ id: idOf(live), text })),
+      ...missing.map((id) => ({ id, text: "does not exist" })),
+    ];
+    if (untried.length > 0) throw new Failure(notApplied(untried));
+  }
+}
+
+function symptomOf({ live, text }: Pick<Progress, "live" | "text">): Symptom {
+  return { from: "child", subject: idOf(live), text, stale: true };
+}
