@@ -6,11 +6,13 @@ import { Breaker, type Undo } from "../host/fault";
 import { Forwarder } from "../host/forwarder";
 import { LOOPBACK } from "../host/ports";
 import { Scope } from "../host/scope";
+import type { Controller } from "../node/controller";
 import { NodeFaults, type NodeFaultSwitches, type RunningNode } from "../node/faults";
 import { startKubelet } from "../node/kubelet";
 import { LogStore } from "../node/logs";
 import { NODE_NAME } from "../node/scheduler";
 import { program } from "../programs";
+import { findOnPath } from "../programs/path";
 import { startRealNode } from "../real-node";
 import { requireIsolation } from "../real-node/isolation";
 import type { Client } from "./client";
@@ -24,6 +26,8 @@ export interface ClusterOptions {
    * sandbox/isolate.ts. Without a node, pods stay pending.
    */
   node?: boolean | "simulated" | "real";
+  /** Also runs the real helm-controller. Without this, its pod only passes its probes. */
+  helmController?: boolean;
   /** The domain under which Services resolve. Defaults to cluster.local. */
   clusterDomain?: string;
 }
@@ -56,9 +60,9 @@ export interface Cluster extends Pick<Client, "get" | "list" | "create" | "apply
   stop(): Promise<void>;
 }
 
-export function startCluster({ node = false, clusterDomain = "cluster.local" }: ClusterOptions = {}): Promise<Cluster> {
+export function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
   return Scope.open(async (scope) => {
-    const realNode = node === "real";
+    const realNode = options.node === "real";
     if (realNode) requireIsolation();
     const plane = await startControlPlane(scope, { realNode });
     const { client, token, directory, certificates } = plane;
@@ -68,7 +72,7 @@ export function startCluster({ node = false, clusterDomain = "cluster.local" }: 
     // A cut that nothing undoes, so that a late undo cannot reopen the port.
     scope.defer(() => breaker.cut());
 
-    const { faults, logs } = await startNode(scope, plane, { node, clusterDomain });
+    const { faults, logs } = await startNode(scope, plane, options);
 
     const server = `https://${LOOPBACK}:${front.port}`;
     const kubeconfigWith = (user: object): string => renderKubeconfig(server, certificates.authority.cert, user);
@@ -106,12 +110,22 @@ export function startCluster({ node = false, clusterDomain = "cluster.local" }: 
   });
 }
 
-async function startNode(scope: Scope, plane: ControlPlane, options: Required<ClusterOptions>): Promise<RunningNode> {
-  const { node, clusterDomain } = options;
-  if (node === "real") return startRealNode(scope, plane, clusterDomain);
+async function startNode(scope: Scope, plane: ControlPlane, options: ClusterOptions): Promise<RunningNode> {
+  const { node, clusterDomain = "cluster.local" } = options;
+  const controllers = await realControllers(options);
+  if (node === "real") return startRealNode(scope, plane, { clusterDomain, controllers });
   const [faults, logs] = [new NodeFaults(), new LogStore()];
-  if (node) await startKubelet(scope, { plane, faults, logs, clusterDomain, simulated: node === "simulated" });
+  if (node) await startKubelet(scope, { plane, faults, logs, clusterDomain, controllers });
   return { faults: faults.switches, logs: (controller) => logs.of(controller) };
+}
+
+async function realControllers({ node, helmController }: ClusterOptions): Promise<Controller[]> {
+  if (node === "simulated") return [];
+  const controllers: Controller[] = ["source-controller", "kustomize-controller"];
+  if (helmController) controllers.push("helm-controller");
+  // No registry serves its module.
+  if (node === true && (await findOnPath("source-watcher"))) controllers.push("source-watcher");
+  return controllers;
 }
 
 async function credentials({ client, certificates }: ControlPlane, identity: Identity): Promise<object> {

@@ -136,7 +136,7 @@ export class Container {
   private async start(): Promise<void> {
     const { context, pod, spec } = this;
     const crash = context.faults.crashing.active.includes(appOf(pod));
-    const controller = context.simulated ? undefined : await realController(pod, spec);
+    const controller = realController(context, pod, spec);
     const log = context.logs.open(pod, spec.name);
     let workload: Workload;
     try {

@@ -1,4 +1,5 @@
 import type { ControlPlane } from "../cluster/control-plane";
+import type { Controller } from "./controller";
 import type { EventRecorder } from "./events";
 import type { NodeFaults } from "./faults";
 import type { LogStore } from "./logs";
@@ -9,8 +10,8 @@ export interface NodeOptions {
   faults: NodeFaults;
   logs: LogStore;
   clusterDomain: string;
-  /** Runs no real controller. */
-  simulated: boolean;
+  /** The controllers that really run. Every other container is simulated. */
+  controllers: readonly Controller[];
 }
 
 /** What all pods on the node share. */

@@ -4,7 +4,6 @@ import { request } from "../host/http";
 import { LOOPBACK } from "../host/ports";
 import { Scope } from "../host/scope";
 import { program } from "../programs";
-import { findOnPath } from "../programs/path";
 import type { NodeContext } from "./context";
 import { expand, resolveEnvironment } from "./environment";
 import type { Log } from "./logs";
@@ -12,12 +11,7 @@ import { appOf, type ContainerSpec, type Pod, type Probe } from "./objects";
 import { Route } from "./services";
 import type { Workload } from "./workload";
 
-export const REAL_CONTROLLERS = ["source-controller", "kustomize-controller"] as const;
-
-/** No registry serves these. Each is real when it is on PATH, and otherwise simulated like any other pod. */
-const OPTIONAL_CONTROLLERS = ["source-watcher", "helm-controller"] as const;
-
-type Controller = (typeof REAL_CONTROLLERS)[number] | (typeof OPTIONAL_CONTROLLERS)[number];
+export type Controller = "source-controller" | "kustomize-controller" | "helm-controller" | "source-watcher";
 
 export interface Launch {
   pod: Pod;
@@ -26,10 +20,8 @@ export interface Launch {
   crash: boolean;
 }
 
-export async function realController(pod: Pod, spec: ContainerSpec): Promise<Controller | undefined> {
-  const runs = (name: string): boolean => spec.name === "manager" && (appOf(pod) === name || spec.image.includes(name));
-  const optional = OPTIONAL_CONTROLLERS.find(runs);
-  return optional && (await findOnPath(optional)) ? optional : REAL_CONTROLLERS.find(runs);
+export function realController({ controllers }: NodeContext, pod: Pod, spec: ContainerSpec): Controller | undefined {
+  return controllers.find((name) => spec.name === "manager" && (appOf(pod) === name || spec.image.includes(name)));
 }
 
 const flagValue = (args: string[], name: string): string | undefined =>

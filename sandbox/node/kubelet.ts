@@ -6,7 +6,6 @@ import type { Scope } from "../host/scope";
 import { program } from "../programs";
 import { report } from "../programs/report";
 import type { NodeContext, NodeOptions } from "./context";
-import { REAL_CONTROLLERS } from "./controller";
 import { EventRecorder } from "./events";
 import { inform } from "./informer";
 import { serveLogs } from "./logs";
@@ -19,7 +18,7 @@ const TICK_MS = 100;
 
 /** Plays the cluster's one node: its scheduler, kubelet and kube-proxy. */
 export async function startKubelet(scope: Scope, options: NodeOptions): Promise<void> {
-  if (!options.simulated) await Promise.all(REAL_CONTROLLERS.map(program));
+  await Promise.all(options.controllers.map(program));
   const { client, certificates } = options.plane;
   const workers = new Map<string, PodWorker>();
 

@@ -21,7 +21,6 @@ const base: ProgramName[] = [
 const engine: ProgramName[] = [
   "source-controller",
   "kustomize-controller",
-  "helm-controller",
   "pulumi-resource-kubernetes",
   "pulumi-language-nodejs",
   "pulumi",
@@ -44,12 +43,15 @@ const node: ProgramName[] = [
   ...engine,
 ];
 
-/** `base` needs no Go, and `engine` adds to it. `node` adds the real node to `engine`, and `all` what the other tests need. */
+const ci: ProgramName[] = [...node, "helm-controller", "node-22"];
+
+/** Each group adds to the one before it. `base` needs no Go, and `node` is for the real node. */
 export const PROGRAM_GROUPS = {
   base,
   engine,
   node,
-  all: [...engine, "pulumi-latest", "node-22", "actionlint", "cosign"],
+  ci,
+  all: [...ci, "pulumi-latest", "pulumi-language-yaml", "actionlint", "cosign"],
 } satisfies Record<string, ProgramName[]>;
 
 export const PROGRAM_NAMES = Object.keys(PROGRAMS) as ProgramName[];

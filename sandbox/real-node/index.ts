@@ -6,6 +6,7 @@ import { run } from "../host/child";
 import { Breaker, type Switchable } from "../host/fault";
 import type { Scope } from "../host/scope";
 import { waitFor } from "../host/wait";
+import type { NodeOptions } from "../node/context";
 import { lacking, type RunningNode } from "../node/faults";
 import { inform } from "../node/informer";
 import type { Node, Pod } from "../node/objects";
@@ -29,10 +30,14 @@ import { startPodFaults } from "./pod-faults";
 import { startRegistry } from "./registry";
 
 /** Starts containerd, the kubelet, the scheduler, kube-proxy and CoreDNS. One such node can run at a time. */
-export async function startRealNode(scope: Scope, plane: ControlPlane, clusterDomain: string): Promise<RunningNode> {
+export async function startRealNode(
+  scope: Scope,
+  plane: ControlPlane,
+  { clusterDomain, controllers }: Pick<NodeOptions, "clusterDomain" | "controllers">,
+): Promise<RunningNode> {
   requireIsolation();
   const { client } = plane;
-  const registry = await startRegistry(scope);
+  const registry = await startRegistry(scope, controllers);
   const layout = layoutOf(await scope.directory("node"));
   const { directory, kubeconfig, kubeletRoot } = layout;
   const debianPrograms = dirname(await program("containerd"));

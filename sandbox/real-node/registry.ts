@@ -4,7 +4,7 @@ import { Breaker, FaultSet, type Undo } from "../host/fault";
 import { Forwarder } from "../host/forwarder";
 import { LOOPBACK } from "../host/ports";
 import type { Scope } from "../host/scope";
-import { REAL_CONTROLLERS } from "../node/controller";
+import type { Controller } from "../node/controller";
 import { program } from "../programs";
 import { buildImage, type Blob, type Image } from "./images";
 
@@ -19,12 +19,12 @@ export interface Registry {
  * The registry that containerd asks in place of every other. It has every name and tag: a repository that is named
  * after a real controller holds that controller, and any other holds the stand-in.
  */
-export async function startRegistry(scope: Scope): Promise<Registry> {
+export async function startRegistry(scope: Scope, controllers: readonly Controller[]): Promise<Registry> {
   const directory = await scope.directory("registry");
   const standIn = await buildImage(directory, await program("stand-in-container"));
   const images = new Map<string, Image>();
   images.set("pause", await buildImage(directory, await program("stand-in-container"), ["pause"]));
-  for (const name of REAL_CONTROLLERS) images.set(name, await buildImage(directory, await program(name)));
+  for (const name of controllers) images.set(name, await buildImage(directory, await program(name)));
   const unpullable = new FaultSet<string>();
 
   function find({ pathname, searchParams }: URL): Blob | undefined {
