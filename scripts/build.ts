@@ -1,13 +1,20 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { brotliCompressSync } from "node:zlib";
 import { buildSync } from "esbuild";
+import { checksum } from "./checksum";
 
 const root = join(__dirname, "..");
 // The build goes to a temporary folder first, so that a failed build leaves the previous dist/ intact.
 const out = join(root, "temp", "dist");
 const bundles = join(out, "bundles");
+
+// Every test command and `npm pack` start with a build, and other tests may be running on dist/ meanwhile.
+const stamp = join(root, "temp", "build.sha256");
+const inputs = checksum(root, ["src", "scripts/build.ts", "tsconfig.json", "package.json", "package-lock.json"]);
+const state = (): string => `${inputs} ${checksum(root, ["dist"])}\n`;
+if (existsSync(stamp) && readFileSync(stamp, "utf8") === state()) process.exit();
 
 rmSync(out, { recursive: true, force: true });
 // `npm run lint` checks the types.
@@ -61,3 +68,4 @@ writeFileSync(join(bundles, "LICENSES.txt"), notices.join(`\n${"-".repeat(80)}\n
 
 rmSync(join(root, "dist"), { recursive: true, force: true });
 renameSync(out, join(root, "dist"));
+writeFileSync(stamp, state());
