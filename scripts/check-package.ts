@@ -1,5 +1,5 @@
-// Checks the tarball, that the generated files are current, and that the public API has not shrunk.
-import { generate, PROMISED } from "./package/generated";
+// Checks the tarball, that the generated files are current, and that the changelog lists each break of the public API.
+import { generate } from "./package/generated";
 import { readCommitted } from "./package/root";
 import { tarballProblems } from "./package/tarball";
 
@@ -11,7 +11,8 @@ async function main(): Promise<void> {
     if (readCommitted(path) !== text) problems.push(`${path} is stale: run \`npm run generate\`.`);
   }
   if (broken.length > 0) {
-    const remedy = `Restore them. If no caller can break, or in a major release, delete the lines from ${PROMISED}.`;
+    const remedy =
+      "Restore them, or list each in CHANGELOG.md as CONTRIBUTING.md describes, and run `npm run generate`.";
     problems.push(["The public API has lost or changed these:", ...broken].join("\n  "), remedy);
   }
   console.log(problems.join("\n") || "The package is in order.");

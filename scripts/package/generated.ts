@@ -1,16 +1,18 @@
 import { apiReport } from "./api-report";
+import { unlistedBreaks } from "./breaks";
+import { listedBreaks } from "./changelog";
 import { renderReference } from "./reference";
-import { readCommitted } from "./root";
+import { packageVersion, readCommitted } from "./root";
 import { deriveSchema } from "./schema";
 import { surfaceOf } from "./surface";
 
-/** `npm run generate` only adds to this file, so a breaking change needs a manual edit. */
-export const PROMISED = "api/promised.txt";
+/** `npm run generate` adds to this file, and removes only the breaks that the changelog lists. */
+const PROMISED = "api/promised.txt";
 
 export interface Generated {
   /** The contents of each file, by path. */
   readonly files: Record<string, string>;
-  /** The lines of `PROMISED` that no longer hold. */
+  /** The lines of `PROMISED` that no longer hold, and that the changelog does not list. */
   readonly broken: readonly string[];
 }
 
@@ -20,13 +22,14 @@ export async function generate(): Promise<Generated> {
   const reports = ["index", "testing"].map((entry) => ({ entry, text: apiReport(entry) }));
   const surface = reports.flatMap(({ entry, text }) => surfaceOf(entry, text));
   const promised = readCommitted(PROMISED).split("\n").filter(Boolean);
+  const broken = unlistedBreaks(promised, surface, listedBreaks(readCommitted("CHANGELOG.md"), packageVersion()));
   return {
     files: {
       "schema.json": `${JSON.stringify(schema, null, 2)}\n`,
       "docs/reference.md": renderReference(schema),
       ...Object.fromEntries(reports.map(({ entry, text }) => [`api/${entry}.api.md`, text])),
-      [PROMISED]: `${[...new Set([...promised, ...surface])].sort().join("\n")}\n`,
+      [PROMISED]: `${[...new Set([...broken, ...surface])].sort().join("\n")}\n`,
     },
-    broken: promised.filter((line) => !surface.includes(line)),
+    broken,
   };
 }

@@ -7,3 +7,7 @@ export const ROOT = join(__dirname, "..", "..");
 export function readCommitted(path: string): string {
   return existsSync(join(ROOT, path)) ? readFileSync(join(ROOT, path), "utf8") : "";
 }
+
+export function packageVersion(): string {
+  return (JSON.parse(readCommitted("package.json")) as { version: string }).version;
+}

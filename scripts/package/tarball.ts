@@ -4,8 +4,9 @@ import { Scope } from "../../sandbox/host/scope";
 import { ROOT } from "./root";
 
 const ALLOWED =
-  /^(package\.json|README\.md|LICENSE|docs\/[\w-]+\.md|dist\/.+\.(js|d\.ts)|dist\/bundles\/(steps\.json|LICENSES\.txt))$/;
+  /^(package\.json|(README|CHANGELOG)\.md|LICENSE|docs\/[\w-]+\.md|dist\/.+\.(js|d\.ts)|dist\/bundles\/(steps\.json|LICENSES\.txt))$/;
 const NEEDED = [
+  "CHANGELOG.md",
   "LICENSE",
   "docs/troubleshooting.md",
   "dist/index.js",
