@@ -8,14 +8,14 @@ import { badArtifact } from "./errors";
 const MAX_BYTES = 128 * 2 ** 20;
 const MAX_ENTRIES = 50_000;
 
-/** The regular files of a gzipped tar, by their paths. Flux skips symlinks too. Nothing is written to disk. */
-export async function unpackLayer(layer: Buffer, url: string): Promise<Map<string, Buffer>> {
+/** The files and folders of a gzipped tar, by their paths. Flux skips symlinks too. Nothing is written to disk. */
+export async function unpackLayer(layer: Buffer, url: string): Promise<Map<string, Buffer | "folder">> {
   const tooLarge = badArtifact(
     url,
     `holds more than ${MAX_BYTES / 2 ** 20} MiB or ${MAX_ENTRIES} entries`,
     "too-large",
   );
-  const files = new Map<string, Buffer>();
+  const files = new Map<string, Buffer | "folder">();
   try {
     const entries = extract();
     entries.end(gunzipSync(layer, { maxOutputLength: MAX_BYTES }));
@@ -24,8 +24,11 @@ export async function unpackLayer(layer: Buffer, url: string): Promise<Map<strin
       if (++count > MAX_ENTRIES) throw tooLarge;
       const path = posix.normalize(entry.header.name);
       if (/^(\/|\.\.(\/|$))/.test(path)) throw badArtifact(url, "holds a path that leaves the artifact");
-      if (entry.header.type === "file") files.set(path, await buffer(entry));
-      else entry.resume();
+      const { type } = entry.header;
+      const bytes = await buffer(entry);
+      if (type === "directory") files.set(path.replace(/^\.\/?$|\/$/, ""), "folder");
+      // Flux unpacks a hard link as an empty file.
+      else if (type === "file" || type === "link") files.set(path, bytes);
     }
   } catch (error) {
     if (error instanceof Failure) throw error;

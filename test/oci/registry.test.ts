@@ -29,6 +29,14 @@ test.each(["open", "basic", "bearer"] as const)("pulls what flux has pushed, fro
   expect(await pull(ociAccess(server, host))).toEqual({ revision: `v1.0.0@${digests["v1.0.0"]}`, text: "v1.0.0" });
 });
 
+test("an artifact holds a folder whose files flux has left out", async () => {
+  await server.push("bare:v1", { "apps/logo.png": "" });
+  const access = { ...ociAccess(server, "open"), url: `oci://${server.hosts.open}/bare` };
+  const registry = new Registry(access);
+  const files = await filesOf(registry, access.url, (await findArtifact(registry, { tag: "v1" }))!);
+  expect([await files.list(""), await files.list("apps")]).toMatchObject([[{ path: "apps", kind: "folder" }], []]);
+});
+
 test("a redirect to another host never gets the login", async () => {
   server.storageRequests.length = 0;
   for (const host of ["basic", "bearer"] as const) await pull(ociAccess(server, host));
@@ -85,7 +93,9 @@ test("spells out Docker Hub's short names", () => {
 });
 
 describe("a layer", () => {
-  async function layerOf(entries: [header: { name: string; type?: "symlink"; linkname?: string }, Buffer?][]) {
+  async function layerOf(
+    entries: [header: { name: string; type?: "symlink" | "directory"; linkname?: string }, Buffer?][],
+  ) {
     const tar = pack();
     const bytes = buffer(tar);
     for (const [header, content] of entries) tar.entry(header, content ?? Buffer.alloc(0));
@@ -94,9 +104,13 @@ describe("a layer", () => {
   }
   const unpack = async (layer: Buffer | Promise<Buffer>) => unpackLayer(await layer, "oci://registry/fleet");
 
-  test("gives its regular files, and no symlinks", async () => {
-    const layer = layerOf([[{ name: "./a/b.yaml" }], [{ name: "c", type: "symlink", linkname: "a" }]]);
-    expect([...(await unpack(layer)).keys()]).toEqual(["a/b.yaml"]);
+  test("gives its files and folders, and no symlinks", async () => {
+    const layer = layerOf([
+      [{ name: "./a/b.yaml" }],
+      [{ name: "c", type: "symlink", linkname: "a" }],
+      [{ name: "./d/", type: "directory" }],
+    ]);
+    expect([...(await unpack(layer)).keys()]).toEqual(["a/b.yaml", "d"]);
   });
 
   test("is refused if it is no gzipped tar, or has a path that leaves it", async () => {

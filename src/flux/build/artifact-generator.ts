@@ -1,9 +1,9 @@
 import { posix } from "node:path";
 import { parentOf } from "../../git/tree";
-import { matchesGlob } from "../../lib/glob";
+import { isValidGlob, matchesGlob, matchesName } from "../../lib/glob";
 import { normalizeSpecPath, relativePath } from "../model/paths";
-import { type FileEntry, type FileTree, type Leaf, leavesAt, treeOf, unreadableTree } from "./file-tree";
-import { isIgnoredByDefault } from "./source-ignore";
+import { entriesAt, type FileEntry, type FileTree, type Leaf, treeOf, unreadableTree } from "./file-tree";
+import { withoutDefaultExclusions } from "./source-ignore";
 
 /** What an ArtifactGenerator says about one of its artifacts. */
 export interface GeneratorSpec {
@@ -20,7 +20,7 @@ export interface CopyOperation {
   readonly strategy?: string;
 }
 
-/** The files that one copy operation can reach. */
+/** The entries that one copy operation can reach. */
 interface Selection {
   readonly operation: CopyOperation;
   readonly tree: FileTree;
@@ -52,7 +52,7 @@ export async function generateArtifact(
     const firstGlob = parts.findIndex((part) => /[*?[\]]/.test(part));
     const glob = firstGlob < 0 ? undefined : parts;
     const base = normalizeSpecPath(glob?.slice(0, firstGlob).join("/") ?? pattern);
-    selections.push({ operation, tree, glob, base, candidates: await leavesAt(tree, base) });
+    selections.push({ operation, tree, glob, base, candidates: await entriesAt(tree, base) });
   }
 
   const candidates = selections.flatMap((selection) => selection.candidates);
@@ -65,20 +65,25 @@ export async function generateArtifact(
     : candidates.find(({ kind }) => kind === "unreadable")?.reason;
   if (reason !== undefined) return unreadable(reason);
 
-  const [leaves, earlier] = [SINCE_FLUX_2_9, BEFORE_FLUX_2_9].map((spellings) => copyAll(selections, spellings));
-  const listing = (copied?: Map<string, Leaf>): string =>
-    JSON.stringify(copied ? [...copied].map(([path, { entry }]) => [path, entry.id]) : null);
-  if (listing(leaves) !== listing(earlier)) {
+  const malformed = spec.copy.flatMap(({ exclude = [] }) => exclude).find((pattern) => !isValidGlob(pattern));
+  if (malformed !== undefined) return unreadable(`its ArtifactGenerator excludes ${malformed}, which is not a glob`);
+
+  const [artifact, earlier] = [SINCE_FLUX_2_9, BEFORE_FLUX_2_9].map((spellings) => copyAll(selections, spellings));
+  const listing = async (tree?: FileTree): Promise<string> =>
+    JSON.stringify(tree ? (await entriesAt(tree, "")).map(({ path, id }) => [path, id]) : null);
+  if ((await listing(artifact)) !== (await listing(earlier))) {
     return unreadable("its ArtifactGenerator has an `exclude` pattern whose meaning changed in Flux 2.9");
   }
-  return leaves && treeOf(leaves);
+  return artifact;
 }
 
-function copyAll(selections: readonly Selection[], spellings: Spellings): Map<string, Leaf> | undefined {
+function copyAll(selections: readonly Selection[], spellings: Spellings): FileTree | undefined {
   const leaves = new Map<string, Leaf>();
+  const isFolder = (path: string): boolean =>
+    leaves.get(path)?.entry.kind === "folder" || [...leaves.keys()].some((other) => other.startsWith(`${path}/`));
   for (const selection of selections) {
     const { operation, tree, glob, base } = selection;
-    const entries = selectedFiles(selection, spellings);
+    const entries = selectedEntries(selection, spellings);
     if (!entries) return undefined;
     const to = normalizeSpecPath(operation.to.replace(/^@artifact/, ""));
     for (const entry of entries) {
@@ -87,17 +92,17 @@ function copyAll(selections: readonly Selection[], spellings: Spellings): Map<st
         const stripsBase = glob.join("/") === `${base}/**`;
         path = posix.join(to, stripsBase ? entry.path.slice(base.length) : entry.path);
       } else {
-        const isFolder = operation.to.endsWith("/") || [...leaves.keys()].some((other) => other.startsWith(`${to}/`));
-        path = entry.path === base && !isFolder ? to : posix.join(to, entry.path.slice(parentOf(base).length));
+        const isRenamed = entry.path === base && entry.kind === "file" && !operation.to.endsWith("/") && !isFolder(to);
+        path = isRenamed ? to : posix.join(to, entry.path.slice(parentOf(base).length));
       }
       leaves.set(normalizeSpecPath(path), { tree, entry });
     }
   }
-  return new Map([...leaves].filter(([path]) => !isIgnoredByDefault(path)));
+  return withoutDefaultExclusions(treeOf(leaves));
 }
 
 /** Gives `undefined` when nothing matches, or when every match of a glob is excluded. A folder is copied whole. */
-function selectedFiles(
+function selectedEntries(
   { operation, glob, base, candidates }: Selection,
   spellings: Spellings,
 ): FileEntry[] | undefined {
@@ -116,17 +121,16 @@ function selectedFiles(
   });
   if (matched.length === 0) return undefined;
   return matched
-    .filter(({ entry: { path }, match }) => !(path === match ? isExcluded(path, match) : isExcludedBelow(path, match)))
+    .filter(
+      ({ entry: { path, kind }, match }) =>
+        !(path === match && kind === "file" ? isExcluded : isExcludedBelow)(path, match),
+    )
     .map(({ entry }) => entry);
 }
 
-/**
- * The file, or the folder above the file, that a glob matches. As in Go's fs.Glob, each part of the glob matches one
- * part of the path, and braces and `!` are ordinary characters.
- */
+/** The entry, or the folder above it, that a glob matches. As in Go's fs.Glob, each part of the glob matches one name. */
 function matchOf(path: string, glob: readonly string[]): string | undefined {
-  const names = path.split("/").slice(0, glob.length);
-  const escaped = glob.map((part) => part.replace(/\\?([{!])/g, "\\$1"));
-  const matches = names.length === glob.length && names.every((name, index) => matchesGlob(name, escaped[index] ?? ""));
+  const names = path === "" ? [] : path.split("/").slice(0, glob.length);
+  const matches = names.length === glob.length && names.every((name, index) => matchesName(name, glob[index] ?? ""));
   return matches ? names.join("/") : undefined;
 }

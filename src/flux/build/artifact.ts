@@ -4,7 +4,7 @@ import { digest } from "../../lib/digest";
 import { canonicalJson, type JsonObject } from "../../lib/json";
 import { normalizeSpecPath } from "../model/paths";
 import { generateArtifact, type GeneratorSpec } from "./artifact-generator";
-import { type FileTree, type Leaf, leavesAt, treeOf, unreadableTree } from "./file-tree";
+import { entriesAt, type FileTree, type Leaf, treeOf, unreadableTree } from "./file-tree";
 import { type ArtifactRules, checkedOut, withoutIgnored } from "./source-ignore";
 
 /** One revision of the files that a source object fetches. */
@@ -64,20 +64,17 @@ async function withInclude(
   fromPath: string,
   toPath: string,
 ): Promise<FileTree | undefined> {
-  const included = await leavesAt(from, fromPath);
+  const included = await entriesAt(from, fromPath);
   if (included.length === 0) return undefined;
-  const leaves = new Map<string, Leaf>((await leavesAt(tree, "")).map((entry) => [entry.path, { tree, entry }]));
-  const unreadable = leaves.get("")?.entry;
-  if (unreadable)
-    return unreadableTree(
-      [unreadable.id, fromPath, toPath, included.map(({ path, id }) => [path, id])],
-      unreadable.reason ?? "",
-    );
+  const leaves = new Map<string, Leaf>((await entriesAt(tree, "")).map((entry) => [entry.path, { tree, entry }]));
+  const root = leaves.get("")?.entry;
+  if (root?.kind === "unreadable")
+    return unreadableTree([root.id, fromPath, toPath, included.map(({ path, id }) => [path, id])], root.reason ?? "");
   for (const entry of included) {
     const path = normalizeSpecPath(posix.join(toPath, entry.path.slice(fromPath.length)));
     leaves.set(path, {
       tree: from,
-      entry: entry.kind === "file" ? entry : { ...entry, id: digest([entry.id, fromPath]) },
+      entry: entry.kind === "unreadable" ? { ...entry, id: digest([entry.id, fromPath]) } : entry,
     });
   }
   return treeOf(leaves);

@@ -1,4 +1,4 @@
-import { matchesGlob } from "../../lib/glob";
+import { matchesName } from "../../lib/glob";
 import { InvalidValue } from "../../lib/invalid-value";
 
 /** Gives the value of a variable. `hasDefault` says that the expression has a default for an empty value. */
@@ -82,10 +82,11 @@ function substring(value: string, offset: string, length: string): string {
 
 /** Removes the shortest (`#`, `%`) or the longest (`##`, `%%`) prefix or suffix that matches `glob` and is not empty. */
 function trim(value: string, glob: string, operator: string): string {
-  const fromStart = operator.startsWith("#");
-  const lengths = Array.from({ length: value.length }, (_, index) => index + 1);
+  // For a suffix, Flux reverses the pattern as plain text, which breaks each class and each escape in it.
+  const oriented = (text: string): string => (operator.startsWith("#") ? text : Array.from(text).reverse().join(""));
+  const [bytes, pattern] = [Buffer.from(oriented(value)), oriented(glob)];
+  const lengths = Array.from(bytes, (_, index) => index + 1);
   if (operator.length === 2) lengths.reverse();
-  const part = (length: number): string => (fromStart ? value.slice(0, length) : value.slice(-length));
-  const length = lengths.find((candidate) => matchesGlob(part(candidate), glob, { separator: false })) ?? 0;
-  return fromStart ? value.slice(length) : value.slice(0, value.length - length);
+  const length = lengths.find((candidate) => matchesName(bytes.subarray(0, candidate).toString(), pattern));
+  return oriented(bytes.subarray(length).toString());
 }

@@ -21,7 +21,7 @@ export interface FileTree {
   bytes(path: string): Promise<Buffer | undefined>;
 }
 
-/** A file or an unreadable folder, and the tree that holds it. */
+/** An entry, and the tree that holds it. */
 export interface Leaf {
   readonly tree: Pick<FileTree, "bytes">;
   readonly entry: FileEntry;
@@ -36,12 +36,19 @@ export async function entryAt(tree: FileTree, path: string): Promise<FileEntry |
   return parent?.kind === "unreadable" ? parent : undefined;
 }
 
-/** Every file and unreadable folder at or under `path`. */
-export async function leavesAt(tree: FileTree, path: string): Promise<FileEntry[]> {
+/** Every entry at or under `path`. A folder stands only for itself, so its id says nothing of what it holds. */
+export async function entriesAt(tree: FileTree, path: string): Promise<FileEntry[]> {
   const visit = async (entry: FileEntry): Promise<FileEntry[]> =>
-    entry.kind === "folder" ? (await Promise.all((await tree.list(entry.path)).map(visit))).flat() : [entry];
+    entry.kind === "folder"
+      ? [{ ...entry, id: "" }, ...(await Promise.all((await tree.list(entry.path)).map(visit))).flat()]
+      : [entry];
   const entry = await entryAt(tree, path);
   return entry ? visit(entry) : [];
+}
+
+/** Every file and unreadable folder at or under `path`. */
+export async function leavesAt(tree: FileTree, path: string): Promise<FileEntry[]> {
+  return (await entriesAt(tree, path)).filter(({ kind }) => kind !== "folder");
 }
 
 /** A tree that holds each leaf at the path that is its key. */

@@ -1,10 +1,9 @@
 import { posix } from "node:path";
-import ignore from "ignore";
 import { parentOf } from "../../git/tree";
 import { cached } from "../../lib/batch";
 import { digest } from "../../lib/digest";
-import { normalizeSpecPath } from "../model/paths";
 import { type FileEntry, type FileTree, leavesAt } from "./file-tree";
+import { type IgnorePattern, isIgnored, patternsIn } from "./ignore-patterns";
 
 /** The fields of a source's `spec` that decide which files reach its artifact. */
 export interface ArtifactRules {
@@ -13,7 +12,7 @@ export interface ArtifactRules {
   readonly recurseSubmodules?: boolean;
 }
 
-const ALWAYS_IGNORED = patternsIn(".gitignore\n.gitmodules\n.gitattributes", "");
+const ALWAYS_IGNORED = patternsIn(".git/\n.gitignore\n.gitmodules\n.gitattributes", "");
 
 /** Flux's default exclusions. One pattern in `spec.ignore` or in any .sourceignore turns all of them off. */
 const IGNORED_BY_DEFAULT = patternsIn(
@@ -23,40 +22,32 @@ const IGNORED_BY_DEFAULT = patternsIn(
     ...["codeship-services.yml", "codeship-steps.yml", ".goreleaser.yml", ".sops.yaml", ".flux.yaml"],
   ].join("\n"),
   "",
-  { together: true },
 );
 
-interface Pattern {
-  readonly includes: boolean;
-  readonly matches: (path: string) => boolean;
+/** What Flux archives of files for which nobody can give patterns. */
+export function withoutDefaultExclusions(tree: FileTree): FileTree {
+  return archived(tree, (entry) => (isIgnored(entry, [...ALWAYS_IGNORED, ...IGNORED_BY_DEFAULT]) ? undefined : entry));
 }
 
-/** Whether Flux leaves a file out of an artifact for which nobody has given patterns. */
-export function isIgnoredByDefault(path: string): boolean {
-  return [...ALWAYS_IGNORED, ...IGNORED_BY_DEFAULT].some(({ matches }) => matches(path));
-}
-
-/** A checkout as source-controller makes it: with only the sparse folders, and with submodules only on request. */
+/** A checkout as source-controller makes it: with only the sparse folders, and with submodules empty unless it is asked. */
 export function checkedOut(tree: FileTree, { sparseCheckout = [], recurseSubmodules }: ArtifactRules): FileTree {
+  // go-git compares plain prefixes, so `apps` also brings `apps-old`.
+  const prefixes = sparseCheckout.map((folder) => folder.replace(/^\.\//, ""));
   const isSparse = ({ path, kind }: FileEntry): boolean =>
-    sparseCheckout
-      .map(normalizeSpecPath)
-      .some((folder) => `${path}/`.startsWith(`${folder}/`) || (kind !== "file" && folder.startsWith(`${path}/`)));
+    prefixes.some((prefix) => path.startsWith(prefix) || (kind === "folder" && prefix.startsWith(`${path}/`)));
   return filtered(tree, (entry) => {
     if (sparseCheckout.length > 0 && !isSparse(entry)) return undefined;
     if (entry.kind !== "submodule") return entry.kind === "symlink" ? undefined : entry;
-    return recurseSubmodules ? { ...entry, kind: "unreadable", reason: `${entry.path} is a submodule` } : undefined;
+    if (!recurseSubmodules) return { ...entry, kind: "folder" };
+    return { ...entry, kind: "unreadable", reason: `${entry.path} is a submodule` };
   });
 }
 
-/**
- * The files of a checkout that source-controller archives. The last pattern that matches decides, so unlike in Git, a
- * file can be brought back from inside an excluded folder. A folder exists only if a file in it is archived.
- */
+/** The files and folders of a checkout that source-controller archives. */
 export function withoutIgnored(tree: FileTree, rules: ArtifactRules): FileTree {
   const fromSpec = patternsIn(rules.ignore ?? "", "");
-  const byFolder = new Map<string, Promise<Pattern[]>>();
-  const patternsFor = (folder: string): Promise<Pattern[]> =>
+  const byFolder = new Map<string, Promise<IgnorePattern[]>>();
+  const patternsFor = (folder: string): Promise<IgnorePattern[]> =>
     cached(byFolder, folder, async () => {
       const [inherited, own] = await Promise.all([
         folder === "" ? [] : patternsFor(parentOf(folder)),
@@ -71,22 +62,29 @@ export function withoutIgnored(tree: FileTree, rules: ArtifactRules): FileTree {
     return (await Promise.all(files.map(({ path }) => patternsFor(parentOf(path))))).flat().length === 0;
   };
 
-  const artifact = filtered(tree, async (entry) => {
-    const { path, kind } = entry;
-    if (kind === "folder") return (await holdsFile(path)) ? entry : undefined;
-    const patterns = [...(await patternsFor(parentOf(path))), ...fromSpec];
+  return archived(tree, async (entry) => {
     // The patterns also choose among the files that we cannot read.
-    if (kind === "unreadable")
-      return { ...entry, id: digest([entry.id, rules.ignore, await ignoreFilesAbove(tree, path)]) };
-    const included = [...ALWAYS_IGNORED, ...patterns].findLast(({ matches }) => matches(path))?.includes ?? true;
-    const ignoredByDefault = patterns.length === 0 && IGNORED_BY_DEFAULT.some(({ matches }) => matches(path));
-    return included && !(ignoredByDefault && (await (usesDefaults ??= hasNoPatterns()))) ? entry : undefined;
+    if (entry.kind === "unreadable")
+      return { ...entry, id: digest([entry.id, rules.ignore, await ignoreFilesAbove(tree, entry.path)]) };
+    const patterns = [...(await patternsFor(parentOf(entry.path))), ...fromSpec];
+    if (isIgnored(entry, [...ALWAYS_IGNORED, ...patterns])) return undefined;
+    const ignoredByDefault = patterns.length === 0 && isIgnored(entry, IGNORED_BY_DEFAULT);
+    return ignoredByDefault && (await (usesDefaults ??= hasNoPatterns())) ? undefined : entry;
   });
-  const holdsFile = async (folder: string): Promise<boolean> => {
-    for (const { path } of await tree.list(folder)) if (await artifact.entry(path)) return true;
-    return false;
-  };
-  return artifact;
+}
+
+/**
+ * Flux judges each file and each folder by itself. So a folder stays when all that it holds is left out, and unlike in
+ * Git, an entry can be brought back from inside an excluded folder, which then exists too.
+ */
+function archived(tree: FileTree, select: Select): FileTree {
+  const archive = filtered(tree, async (entry) => {
+    const selected = await select(entry);
+    if (selected !== undefined || entry.kind !== "folder") return selected;
+    for (const { path } of await tree.list(entry.path)) if (await archive.entry(path)) return entry;
+    return undefined;
+  });
+  return archive;
 }
 
 async function ignoreFilesAbove(tree: FileTree, path: string): Promise<(string | undefined)[]> {
@@ -95,11 +93,10 @@ async function ignoreFilesAbove(tree: FileTree, path: string): Promise<(string |
   return [(await tree.entry(posix.join(folder, ".sourceignore")))?.id, ...(await ignoreFilesAbove(tree, folder))];
 }
 
+type Select = (entry: FileEntry) => FileEntry | undefined | Promise<FileEntry | undefined>;
+
 /** A view of `tree` in which `select` replaces or removes each entry. */
-function filtered(
-  tree: FileTree,
-  select: (entry: FileEntry) => FileEntry | undefined | Promise<FileEntry | undefined>,
-): FileTree {
+function filtered(tree: FileTree, select: Select): FileTree {
   const selected = new Map<string, Promise<FileEntry | undefined>>();
   const entry = (path: string): Promise<FileEntry | undefined> =>
     cached(selected, path, async () => {
@@ -114,15 +111,4 @@ function filtered(
       ),
     bytes: async (path) => ((await entry(path)) ? tree.bytes(path) : undefined),
   };
-}
-
-function patternsIn(text: string, folder: string, { together = false } = {}): Pattern[] {
-  const lines = text.split(/\r?\n/).filter((line) => line.trim() !== "" && !line.startsWith("#"));
-  return (together ? [text] : lines).map((line) => {
-    const matcher = ignore({ ignorecase: false, allowRelativePaths: true }).add(line.replace(/^!/, ""));
-    return {
-      includes: line.startsWith("!"),
-      matches: (path) => matcher.ignores(folder === "" ? path : path.slice(folder.length + 1)),
-    };
-  });
 }

@@ -40,6 +40,7 @@ const TEMPLATES = [
     "${path%/*}",
     "${host#[a-s]}",
   ],
+  ...["${host#[a-Z]}", "${host#[!a]}", "${host#[^a]}", "${host#[s}", "${host#[\\w]}", "${host%[a-z]}", "${host%]z-a[}"],
 ];
 
 test("expands what `flux envsubst` expands", async () => {

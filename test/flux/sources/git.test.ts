@@ -425,7 +425,7 @@ describe("sources", () => {
     [{ ignore: "deep/\napp" }, ["prod/.sops.yaml", "prod/loose.yaml"]],
     [{ ignore: "# Only a comment\n" }, ["prod/app", "prod/deep/er/nested.yml", "prod/loose.yaml"]],
     [{ ignore: "/*\n!/prod/deep/er\n" }, ["prod/deep/er/nested.yml"]],
-    [{ sparseCheckout: ["prod/deep", "prod/loo"] }, ["prod/deep/er/nested.yml"]],
+    [{ sparseCheckout: ["./prod/deep/"] }, ["prod/deep/er/nested.yml"]],
   ])("obey %j", async (rules, autoDiscovered) => {
     expect((await collect(rules)).autoDiscovered).toEqual(autoDiscovered);
   });

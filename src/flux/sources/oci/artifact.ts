@@ -23,17 +23,19 @@ export async function findArtifact(registry: Registry, ref: Reference): Promise<
 
 /** An artifact past our limits opens as unreadable, since Flux has no such limits. */
 export async function filesOf(registry: Registry, url: string, { revision, manifest }: OciArtifact): Promise<FileTree> {
-  let files: Map<string, Buffer>;
+  let files: Map<string, Buffer | "folder">;
   try {
     files = await unpackLayer(await registry.firstLayer(manifest), url);
   } catch (error) {
     if (!(error instanceof Failure) || error.problem.code !== "too-large") throw error;
     return unreadableTree(revision.split("@").at(-1), error.problem.cause);
   }
-  const tree = { bytes: (path: string) => Promise.resolve(files.get(path)) };
   const leaves = [...files].map(([path, bytes]): [string, Leaf] => [
     path,
-    { tree, entry: { path, id: sha256(bytes), kind: "file" } },
+    {
+      tree: { bytes: () => Promise.resolve(bytes === "folder" ? undefined : bytes) },
+      entry: bytes === "folder" ? { path, id: "", kind: "folder" } : { path, id: sha256(bytes), kind: "file" },
+    },
   ]);
   return treeOf(new Map(leaves));
 }
