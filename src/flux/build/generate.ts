@@ -5,6 +5,7 @@ import { normalizeSpecPath, relativePath } from "../model/paths";
 import type { Variables } from "../model/variables";
 import type { BuildInputs } from "./inputs";
 import { KUSTOMIZATION_NAMES, listIn, readKustomization } from "./kustomization";
+import { asFluxRewrites } from "./kustomization-fields";
 import type { BuildFiles } from "./load-restriction";
 import { mapReferences, resolveReference } from "./references";
 
@@ -58,7 +59,9 @@ export function filesToBuild(spec: BuildSpec, inputs: BuildInputs, files: BuildF
   const path = pathIn(folder);
   const resources = inputs.autoDiscovered?.map((file) => relativePath(folder, file));
   const isEmpty = resources?.length === 0 && inputs.unreadable.length === 0;
-  const content = path ? read(path) : { resources, namespace: isEmpty ? PLACEHOLDER_NAMESPACE : undefined };
+  const content = path
+    ? asFluxRewrites(read(path))
+    : { resources, namespace: isEmpty ? PLACEHOLDER_NAMESPACE : undefined };
   const components = (spec.components ?? []).filter((target) => {
     if (pathIn(resolveReference(folder, target)) !== undefined) return true;
     const isUnreadable = inputs.unreadable.some((input) => input.folder === folder && input.target === target);

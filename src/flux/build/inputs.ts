@@ -13,6 +13,7 @@ import {
   listIn,
   readKustomization,
 } from "./kustomization";
+import { asFluxRewrites } from "./kustomization-fields";
 import { type Reference, referencesIn, resolveReference } from "./references";
 import { type ArtifactRules, checkedOut, withoutIgnored } from "./source-ignore";
 
@@ -52,7 +53,7 @@ export async function findBuildInputs(
   const file = await kustomizationIn(tree, folder);
   const autoDiscovered = file ? undefined : await discover(tree, folder);
   const resources = autoDiscovered?.map((path) => relativePath(folder, path));
-  const content = file ? contentOf(tree, file) : { resources };
+  const content = file ? asFluxRewrites(contentOf(tree, file)) : { resources };
   // Flux may be told to ignore a missing component, so that is not for `missing` to report.
   const present = await Promise.all(components.map((target) => entryAt(tree, resolveReference(folder, target))));
   const all = [...listIn(content, "components"), ...components.filter((_, index) => present[index])];
@@ -84,8 +85,8 @@ async function follow(
   ]);
 
   // Replacements and vars copy values between objects, so then every file can affect an unreadable input's objects.
-  const copiesValues = Object.keys(content).some(
-    (key) => /^(replacements|vars|transformers|components)$/i.test(key) && listIn(content, key).length > 0,
+  const copiesValues = ["replacements", "vars", "transformers", "components"].some(
+    (key) => listIn(content, key).length > 0,
   );
   const transformations = [
     { ...content, resources: undefined, bases: undefined },

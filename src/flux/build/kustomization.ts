@@ -3,6 +3,7 @@ import { Failure } from "../../lib/failure";
 import { isObject, type Json, type JsonObject } from "../../lib/json";
 import { parseYaml } from "../../lib/yaml/parse";
 import type { FileEntry, FileTree } from "./file-tree";
+import { withKustomizeKeys } from "./kustomization-fields";
 
 /** In the order that kustomize tries them. */
 export const KUSTOMIZATION_NAMES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -14,6 +15,7 @@ export interface KustomizationFile {
 
 const MAX_MIB = 2;
 
+/** The content as kustomize reads it, with each key in its usual spelling. */
 export function readKustomization(file: KustomizationFile): JsonObject {
   if (Buffer.byteLength(file.text) > MAX_MIB * 1024 * 1024) {
     throw new Failure({
@@ -25,7 +27,7 @@ export function readKustomization(file: KustomizationFile): JsonObject {
   const [first, second] = parseYaml(file.text, (fault) => badKustomization(file, `is not valid YAML: ${fault}`));
   const value = first?.value ?? {};
   if (second || !isObject(value)) throw badKustomization(file, "is not one YAML mapping");
-  return value;
+  return withKustomizeKeys(value);
 }
 
 export function listIn(kustomization: JsonObject, key: string): Json[] {
