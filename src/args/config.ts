@@ -8,7 +8,7 @@ import { REFUSED, Validation } from "./fields";
 import type { GitHubProvider } from "./git-access";
 import { type GitSourceConfig, readGitSource } from "./git-source";
 import { type OciSourceConfig, readOciSource } from "./oci-source";
-import { checkRules } from "./rules";
+import { checkRules, namesNamespace } from "./rules";
 import { type Arguments, schema } from "./schema";
 import { type SecretNames, secretNamesOf, type Settings, withDefaults } from "./settings";
 
@@ -87,10 +87,10 @@ export function readConfig(input: unknown, { subject, secrets, github, offline =
     secretNames: secretNamesOf(settings),
     waitFor: waitFor.map(refTo),
     destroy: {
-      keepNamespace: false,
       deleteGitFiles: false,
       forgetUnreachable: false,
       ...destroy,
+      keepNamespace: destroy.keepNamespace === true || keep.some((entry) => namesNamespace(entry, namespace)),
       drain: drain ? { timeoutSeconds: parseDuration(drainTimeout) / 1000, keep: keep.map(refTo) } : undefined,
     },
     timeoutSeconds: parseDuration(settings.timeout) / 1000,

@@ -38,10 +38,7 @@ export function checkRules(settings: Settings, offline: boolean, validation: Val
     if (kind !== "HelmRelease" || components.includes("helm-controller")) continue;
     refuse(`waitFor[${index}]`, "is a HelmRelease, which nothing would reconcile; add helm-controller to components");
   }
-  for (const [index, { kind, namespace }] of (settings.destroy?.keep ?? []).entries()) {
-    if (kind !== "Namespace" || namespace === undefined) continue;
-    refuse(`destroy.keep[${index}].namespace`, "does not apply to a Namespace; put the namespace in name");
-  }
+  checkDestroy(settings, validation);
   checkTolerations(settings, validation);
   for (const [index, { patch, target }] of patches.entries()) {
     if (target || hasUnknown(patch) || namesItsObject(readYaml(patch))) continue;
@@ -55,6 +52,27 @@ export function checkRules(settings: Settings, offline: boolean, validation: Val
     for (const name of Object.keys(settings[argument] ?? {})) {
       if (name === "*" || components.includes(name)) continue;
       refuse(`${argument}["${name}"]`, `is not an installed controller; use "*" or one of ${components.join(", ")}`);
+    }
+  }
+}
+
+export function namesNamespace({ kind, name }: { kind: string; name: string }, namespace: string): boolean {
+  return kind === "Namespace" && name === namespace;
+}
+
+/** `drain: false` switches a drain off and lets its settings stay in the program. */
+function checkDestroy(
+  { destroy: { drain, drainTimeout, keep = [] } = {}, namespace }: Settings,
+  { refuse }: Validation,
+): void {
+  const needsDrain =
+    "applies only to a drain; remove it, or set destroy.drain, where true makes a destroy delete the workloads and false does not";
+  if (drain === undefined && drainTimeout !== undefined) refuse("destroy.drainTimeout", needsDrain);
+  for (const [index, entry] of keep.entries()) {
+    if (entry.kind === "Namespace" && entry.namespace !== undefined) {
+      refuse(`destroy.keep[${index}].namespace`, "does not apply to a Namespace; put the namespace in name");
+    } else if (drain === undefined && !hasUnknown(entry.name) && !namesNamespace(entry, namespace)) {
+      refuse(`destroy.keep[${index}]`, needsDrain);
     }
   }
 }

@@ -2,6 +2,7 @@ import type { CrdVersions } from "../flux/model/crd-versions";
 import type { VariablesObject } from "../flux/model/variables";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import type { SourceState, SourceStateRequest } from "../flux/sources/source";
+import { FORGET_COMMAND, isToldToForget } from "../kube/forget-unreachable";
 import type { ObjectRef } from "../kube/object";
 import { isAccessProblem } from "../kube/rights";
 import type { ErrorCode } from "../lib/error-codes";
@@ -18,6 +19,13 @@ const TOLERATED_IN_PREVIEW: readonly ErrorCode[] = [
   ...(["api-unreachable", "api-certificate", "unauthorized", "missing-rights", "credentials-failed"] as const),
   ...(["bad-kubeconfig", "git-unreachable", "dns", "server-busy", "key-rejected", "credentials-rejected"] as const),
   ...(["repository-not-found", "git-failed", "github-app", "registry-unreachable", "missing-artifact"] as const),
+];
+
+const CLUSTER_MAY_BE_GONE: readonly ErrorCode[] = [
+  "api-unreachable",
+  "api-certificate",
+  "bad-kubeconfig",
+  "credentials-failed",
 ];
 
 /** An update fails without the cluster or the source. A preview warns and goes on. */
@@ -38,20 +46,32 @@ export async function readLiveObjects(
 ): Promise<ReadResult<ClusterState>> {
   const { config, preview } = context;
   const { cluster, install, components } = config;
-  const attempts = preview ? PREVIEW_ATTEMPTS : undefined;
+  const attempts = preview || isToldToForget(process.env) ? PREVIEW_ATTEMPTS : undefined;
   const input = { cluster, install, refs, components, crdVersions, checkRights: !preview, attempts };
   let result = await invokeStep(context, "read-cluster", input);
   const isRefused = isAccessProblem(result.problem) || (result.state?.denied.length ?? 0) > 0;
   if (isRefused && !preview && (await pin)?.isFirstUse) {
     result = await invokeStep(context, "read-cluster", { ...input, waitForAccess: true });
   }
-  warnOrFail(context, "the cluster", result.problem);
+  const mayBeDestroy = !preview && !(await pin)?.isFirstUse;
+  warnOrFail(
+    context,
+    "the cluster",
+    result.problem && mayBeDestroy ? withWayToDestroy(result.problem) : result.problem,
+  );
   const evidence = result.state?.unreadable ?? [];
   if (evidence.length > 0) {
     const remedy = "Let the kubeconfig's user get and list them.";
     warnOrFail(context, "some objects", { code: "missing-rights", cause: "these may not be read", evidence, remedy });
   }
   return result;
+}
+
+/** Pulumi does not tell a program that it runs for a destroy, so the program has to fail as it would in an update. */
+function withWayToDestroy(problem: Problem): Problem {
+  if (!CLUSTER_MAY_BE_GONE.includes(problem.code)) return problem;
+  const advice = `If this is a destroy and the cluster is gone for good, run \`${FORGET_COMMAND} --run-program=false\`.`;
+  return { ...problem, remedy: `${problem.remedy} ${advice}` };
 }
 
 /** Gives `undefined` when a preview cannot read them. */

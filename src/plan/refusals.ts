@@ -64,7 +64,7 @@ const ownership: Check = (input) => {
   return refuseIf(owner !== input.owner.stack, {
     code: Consent.OtherOwner,
     cause: `this Flux belongs to the stack ${owner}`,
-    remedy: "Check kubeconfig and context. After a takeover, destroying that stack leaves Flux alone.",
+    remedy: "Check kubeconfig and context. After a takeover, removing the component from that stack leaves Flux alone.",
   });
 };
 
@@ -112,6 +112,14 @@ const unusedProvider: Check = (input) =>
       'If that server is the right one, write `kubeconfig: "~/.kube/config"`.',
   });
 
+/**
+ * A destroy goes by the stored arguments, which may hold a drain even if the present ones do not. And `pulumi destroy`
+ * would delete the rest of the stack, which may hold the cluster.
+ */
+const reinstall = (what: string, settings = ""): string =>
+  `first run \`pulumi up\` with the old ${what}, and with ${settings}destroy.drain: false, since a drain would delete the workloads. ` +
+  `Once that has succeeded, take the component out of the program and run \`pulumi up\`. Then put it back with the new ${what}.`;
+
 const otherInstall: Check = ({ cluster, config }) => {
   const isKustomizeController = (live: LiveObject): boolean =>
     live.metadata.name === "kustomize-controller" && label(live, COMPONENT) !== undefined;
@@ -121,9 +129,7 @@ const otherInstall: Check = ({ cluster, config }) => {
   return refuseIf(namespaces.length > 0 && !namespaces.includes(config.namespace), {
     code: "other-namespace",
     cause: `Flux already runs in namespace ${namespaces.join(", ")}, and two installs would share their CRDs`,
-    remedy:
-      "Set namespace to that one. To move Flux: keep the old namespace and `pulumi up` with destroy.deleteGitFiles, " +
-      "destroy the component (workloads stay), then create it with the new namespace.",
+    remedy: `Set namespace to that one. To move Flux, ${reinstall("namespace", "destroy.deleteGitFiles: true and ")}`,
   });
 };
 
@@ -137,7 +143,7 @@ const syncNames: Check = (input) => {
   const problem = (argument: string, kind: string, name = ""): Problem => ({
     code: "sync-name",
     cause: `Flux syncs itself through the ${kind} "${name}", and would prune it, with all that it applied, for one of another name`,
-    remedy: `Set ${argument} to "${name}". To rename it, destroy the component (workloads stay) and create it again.`,
+    remedy: `Set ${argument} to "${name}". To rename it, ${reinstall("name")}`,
   });
   return [
     ...refuseIf(other, problem("sync.kustomizationName", "Kustomization", other?.metadata.name)),

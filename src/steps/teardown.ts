@@ -3,8 +3,13 @@ import { type InstallRef, stateConfigMapRef } from "../flux/model/install-ref";
 import type { Inventory } from "../flux/model/inventory";
 import { FLUX_KINDS } from "../flux/model/kinds";
 import { samePath } from "../flux/model/paths";
-import { type Claim, isClaimedButNotAdopted, isClaimedBy, writeClaim } from "../flux/operations/claim";
-import { readWhatIsLeft, summarize } from "../flux/operations/destroy-summary";
+import { type Claim, isClaimedBy, undoTakeover, writeClaim } from "../flux/operations/claim";
+import {
+  readWhatIsLeft,
+  summarize,
+  summarizeForgotten,
+  summarizeUndoneTakeover,
+} from "../flux/operations/destroy-summary";
 import { drain, undoDrain } from "../flux/operations/drain/drain";
 import type { Progress } from "../flux/operations/drain/progress";
 import { deleteNamespaceIfOurs, ensureNamespace } from "../flux/operations/namespace";
@@ -16,6 +21,7 @@ import { commitAndPush, type PushTarget } from "../git/push";
 import type { GitEndpoint } from "../git/remote";
 import { Repository } from "../git/repository";
 import type { KubeClient } from "../kube/client";
+import { FORGET_COMMAND, isToldToForget } from "../kube/forget-unreachable";
 import { idOf, type ObjectRef } from "../kube/object";
 import { followPin } from "../kube/pinned-context";
 import { serverAnswers } from "../kube/server-answers";
@@ -24,9 +30,6 @@ import { Failure } from "../lib/failure";
 import { retry, withTimeout } from "../lib/retry";
 import { type ClusterInput, openCluster } from "./runtime/cluster";
 import type { Step, StepContext } from "./runtime/step";
-
-/** Read from the environment of `pulumi destroy`: once the cluster is gone, no `pulumi up` can store the argument. */
-const FORGET_UNREACHABLE = "FLUX_BOOTSTRAP_FORGET_UNREACHABLE";
 
 interface Input extends ClusterInput, Pick<Claim, "owner" | "holder"> {
   readonly install: InstallRef;
@@ -88,7 +91,7 @@ async function claimNamespace(context: Context): Promise<Output> {
       context.log("info", "Flux is bringing back what a destroy has drained");
   });
   if (previous && previous.server !== server) {
-    const advice = `If ${previous.server} is another cluster, Flux keeps running there: remove it with \`flux uninstall\`.`;
+    const advice = `If ${previous.server} is another cluster, Flux keeps running there: remove it with \`flux uninstall --keep-namespace --context\` and that cluster's context.`;
     context.log("warn", `This component now points at ${server}. ${advice}`);
   }
   return { claim, server };
@@ -96,16 +99,18 @@ async function claimNamespace(context: Context): Promise<Output> {
 
 /** Returns the lines that say what went and what stayed. */
 async function uninstallIfClaimed(context: Context): Promise<string[]> {
-  const { install, keepNamespace, gitFiles } = context.input;
+  const { install, keepNamespace, gitFiles, drain } = context.input;
   const { namespace } = install;
   const cluster = await claimedCluster(context);
-  if (!cluster) return ["Nothing to remove: the cluster is gone, or its Flux is no longer this resource's"];
-  const isAdopted = !(await retry("the cluster", context, () => isClaimedButNotAdopted(cluster, install)));
+  if (cluster === "gone") return summarizeForgotten({ drain: drain !== undefined, deleteGitFiles: !!gitFiles });
+  if (cluster === "not ours") return ["Nothing to remove: the cluster's Flux is no longer this resource's"];
+  const former = await retry("the cluster", context, () => undoTakeover(cluster, install));
+  if (former) return summarizeUndoneTakeover(former.owner);
 
   const drainStarted = Date.now();
-  const drained = isAdopted ? await drainIfAsked(cluster, context) : undefined;
+  const drained = await drainIfAsked(cluster, context);
   const afterDrain = { ...context, deadline: context.deadline + Date.now() - drainStarted };
-  if (isAdopted) await removeFlux(cluster, afterDrain);
+  await removeFlux(cluster, afterDrain);
   const left = await retry(`namespace ${namespace} to be deleted`, afterDrain, async () => {
     if (!keepNamespace) await deleteNamespaceIfOurs(cluster, namespace, afterDrain);
     const left = await readWhatIsLeft(cluster, namespace);
@@ -113,7 +118,6 @@ async function uninstallIfClaimed(context: Context): Promise<string[]> {
     await cluster.delete(stateConfigMapRef(namespace));
     return left;
   });
-  if (!isAdopted) return ["Leaving Flux as it is: the update that was to adopt it changed nothing"];
   const hasGitFiles = install.source.kind === FLUX_KINDS.gitRepository.kind;
   return summarize({ ...left, namespace, drained, keepsGitFiles: hasGitFiles ? !gitFiles : undefined });
 }
@@ -129,7 +133,9 @@ async function drainIfAsked(cluster: KubeClient, context: Context): Promise<Prog
     throw new Failure({
       code: "drain-refused",
       cause: `${idOf(stateConfigMapRef(install.namespace))} has lost the claim that says whose Flux this is`,
-      remedy: "Run `pulumi up`, which claims Flux again, and then destroy. Nothing has been deleted.",
+      remedy:
+        "If this Flux is this stack's, run `pulumi up`, which claims it again, and then destroy. " +
+        "If not, leave it running with `pulumi state delete --target-dependents` on this resource. Nothing has been deleted.",
     });
   }
   const deadline = Date.now() + settings.timeoutSeconds * 1000;
@@ -147,18 +153,18 @@ async function removeFlux(cluster: KubeClient, context: Context): Promise<void> 
 }
 
 /** The cluster, unless its Flux is no longer this resource's, or it is gone and the user lets us forget it. */
-async function claimedCluster(context: Context): Promise<KubeClient | undefined> {
+async function claimedCluster(context: Context): Promise<KubeClient | "not ours" | "gone"> {
   const { input, previous, env } = context;
-  const forget = input.forgetUnreachable || /^(true|1)$/i.test(env[FORGET_UNREACHABLE] ?? "");
+  const forget = input.forgetUnreachable || isToldToForget(env);
   try {
     const cluster = openCluster(context);
     const isClaimed = (): Promise<boolean> => isClaimedBy(cluster, input.install.namespace, previous?.claim ?? "");
-    return (await retry("the cluster", withTimeout(forget ? 10 : 30, context), isClaimed)) ? cluster : undefined;
+    return (await retry("the cluster", withTimeout(forget ? 10 : 30, context), isClaimed)) ? cluster : "not ours";
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     const remedy = await remedyIfClusterExists(error.problem.code, context);
-    if (forget && remedy === undefined) return undefined;
-    const ifGone = `If the cluster is gone for good, run \`${FORGET_UNREACHABLE}=true pulumi destroy\`. Otherwise, restore access and destroy again.`;
+    if (forget && remedy === undefined) return "gone";
+    const ifGone = `If the cluster is gone for good, run \`${FORGET_COMMAND}\`. Otherwise, restore access and destroy again.`;
     throw new Failure({ ...error.problem, remedy: remedy ?? ifGone });
   }
 }

@@ -396,6 +396,8 @@ test.each<[string, object]>([
   ["git.signing.reusePushKey", { git: { url: HTTPS_URL, http: {}, signing: { reusePushKey: true } } }],
   ["git.signing.gpgKeyId", { git: { url: SSH_URL, signing: { sshKey: SSH_KEY, gpgKeyId: "01234567" } } }],
   ["destroy.deleteGitFiles", { git: { url: SSH_URL, push: false }, destroy: { deleteGitFiles: true } }],
+  ["destroy.drainTimeout", { destroy: { drainTimeout: "1h" } }],
+  ["destroy.keep[0]", { destroy: { keep: [{ kind: "HelmRelease", name: "cni" }] } }],
   ["destroy.keep[0].namespace", { destroy: { keep: [{ kind: "Namespace", name: "a", namespace: "a" }] } }],
   ["sync.ref", { sync: { ref: { tag: "v1", semver: "1.x" } } }],
   ["git", { oci: { url: OCI_URL }, git: { url: SSH_URL } }],

@@ -15,6 +15,7 @@ test("with a revoked token in the kubeconfig, destroy fails with the remedy, eve
   const kubeconfig = await world.cluster.kubeconfigFor({ serviceAccount: "ci", namespace: "default" });
   await world.set({
     kubeconfig,
+    components: ["source-controller", "kustomize-controller"],
     rootResources: ["shop.yaml"],
     destroy: { keepNamespace: true, deleteGitFiles: true, forgetUnreachable: true },
   });
@@ -81,11 +82,12 @@ test("somebody's Secret is never overwritten, can be used as it is, and outlives
   for (const { id } of await world.repository.deployKeys()) await world.repository.removeDeployKey(id);
 });
 
-test("retainOnDelete leaves Flux running, and revokes only the push key", async () => {
-  await world.set({}, { options: "{ retainOnDelete: true }" });
+test("retainOnDelete leaves Flux running, does not drain, and revokes only the push key", async () => {
+  await world.set({ destroy: { drain: true } }, { options: "{ retainOnDelete: true }" });
   await world.up();
   const pods = await world.pods();
   await world.destroy();
   expect(await world.pods()).toEqual(pods);
+  await world.expectApp();
   expect((await world.repository.deployKeys()).map(({ readOnly }) => readOnly)).toEqual([true]);
 });

@@ -153,3 +153,16 @@ test.each<[string, Case]>([
 ])("nothing is refused when %s", (_, input) => {
   expect(refusalsOf(input)).toEqual([]);
 });
+
+// The stored arguments may hold a drain that the present ones lack, so the remedy does not depend on those.
+describe.each([{}, { drain: true }])("with destroy %j", (destroy) => {
+  test.each(REFUSED.filter(([code]) => ["other-namespace", "sync-name"].includes(code)))(
+    "the remedy of %s, when %s, switches the drain off before it removes only the component",
+    (_code, _when, input) => {
+      const [refusal] = refusalsOf({ ...input, args: { ...input.args, destroy } });
+      expect(refusal!.remedy).toMatch(
+        /first run `pulumi up`.*destroy\.drain: false.*take the component out of the program/,
+      );
+    },
+  );
+});

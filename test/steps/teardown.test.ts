@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { type Cluster, startCluster, waitFor } from "../../sandbox";
 import { FIELD_MANAGER, REPLACE_TOKEN, STEP_FIELD_MANAGER } from "../../src/flux/model/metadata";
 import { takeoverToken } from "../../src/flux/model/takeover";
-import { checkOwner } from "../../src/flux/operations/claim";
+import { checkOwner, finishTakeover } from "../../src/flux/operations/claim";
 import { deleteLeftovers, deleteLeftoverSecrets } from "../../src/flux/operations/leftovers";
 import { KubeClient } from "../../src/kube/client";
 import { connect } from "../../src/kube/connection";
@@ -81,20 +81,20 @@ const controller = (podSpec: object = {}): Manifest => ({
   },
 });
 
-async function defineKind(kind: string, version: string): Promise<void> {
+async function defineKind(kind: string, version: string, group = "example.com"): Promise<void> {
   const plural = `${kind.toLowerCase()}s`;
   await sandbox.apply({
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",
-    metadata: { name: `${plural}.example.com` },
+    metadata: { name: `${plural}.${group}` },
     spec: {
-      group: "example.com",
+      group,
       scope: "Namespaced",
       names: { plural, kind },
       versions: [{ name: version, served: true, storage: true, schema: { openAPIV3Schema: { type: "object" } } }],
     },
   });
-  await waitFor(`${kind} to be served`, () => sandbox.get(`/apis/example.com/${version}/${plural}`));
+  await waitFor(`${kind} to be served`, () => sandbox.get(`/apis/${group}/${version}/${plural}`));
 }
 
 describe("the claim", () => {
@@ -122,10 +122,53 @@ describe("the claim", () => {
     expect(await liveOwner()).toBe("second");
   });
 
-  test("on a Flux that we have not changed, a destroy removes only the claim", async () => {
+  const applyController = () => {
+    const { metadata, ...rest } = controller();
+    return cluster.apply({ ...rest, metadata: { ...metadata, annotations: { [REPLACE_TOKEN]: "a" } } }, FIELD_MANAGER);
+  };
+  const takeOver = (owner: string, from: string) => claim(owner, takeoverToken("token", from));
+
+  test.each([[["second"]], [["second", "third"]]])(
+    "after the unfinished takeovers of %j, a destroy gives Flux back to the first stack",
+    async (owners) => {
+      const destroyFirst = await claim("first");
+      await applyController();
+      let destroy = destroyFirst;
+      for (const owner of owners) destroy = await takeOver(owner, await liveOwner());
+      expect(await destroy()).toContain("It belongs to the stack first again");
+      expect(await destroy()).toContain("Nothing to remove");
+      expect(await kubectl("get", "deployments", "-o", "name")).toBe("deployment.apps/source-controller\n");
+      expect(await destroyFirst()).toContain("Removed: Flux's controllers");
+    },
+  );
+
+  test("a takeover stays unfinished when its claim is written again", async () => {
+    await claim("first");
+    await applyController();
+    const { output: previous } = await run("claim", { owner: "second" }, { rerunToken: takeoverToken("a", "first") });
+    await run("claim", { owner: "second" }, { previous });
+    expect((await run("uninstall", {}, { previous })).printed).toContain("It belongs to the stack first again");
+  });
+
+  test.each<[string, (destroyer: any) => Promise<(input?: object) => Promise<string>>]>([
+    ["has finished its takeover", async (destroy) => (await finishTakeover(cluster, namespace), destroy)],
+    ["has taken back what it had", () => takeOver("first", "second")],
+  ])("a stack that %s removes Flux", async (_, then) => {
+    await claim("first");
+    await applyController();
+    const destroy = await then(await takeOver("second", "first"));
+    expect(await destroy()).toContain("Removed: Flux's controllers");
+    expect(await kubectl("get", "deployments", "-o", "name")).toBe("");
+  });
+
+  test.each([
+    ["not changed", async () => undefined],
+    ["changed, but not adopted to the end", applyController],
+  ])("on a Flux that we have %s, a destroy removes only the claim", async (_, change) => {
     await sandbox.kubectl("create", "namespace", namespace);
     await cluster.apply(controller(), FIELD_MANAGER);
     const destroy = await claim();
+    await change();
     expect(await destroy({ inventory: inventory(controller()) })).toContain("Leaving Flux as it is");
     expect(await kubectl("get", "deployments", "-o", "name")).toBe("deployment.apps/source-controller\n");
     await expect(liveOwner()).rejects.toThrow("not found");
@@ -224,6 +267,23 @@ describe("the namespace", () => {
     expect(await namespacePhase()).toBe("Active");
   });
 
+  test("goes with what OpenShift puts into every namespace, but only on OpenShift", async () => {
+    const destroy = await claim();
+    for (const name of ["builder", "deployer"]) await kubectl("create", "serviceaccount", name);
+    for (const name of ["deployers", "image-builders", "image-pullers"])
+      await kubectl("create", "rolebinding", `system:${name}`, "--clusterrole=view", "--group=a");
+    for (const name of ["builder-token-x7k2p", "builder-dockercfg-9qz4m"]) {
+      const annotations = { "kubernetes.io/service-account.name": "builder" };
+      await cluster.apply({ apiVersion: "v1", kind: "Secret", metadata: { name, namespace, annotations } });
+    }
+    expect(await destroy()).toMatch(/which also holds .*ServiceAccount\/\S+\/deployer/);
+
+    await defineKind("Project", "v1", "project.openshift.io");
+    const destroyAgain = await claim();
+    await destroyAgain();
+    expect(await namespacePhase()).not.toBe("Active");
+  });
+
   test("stays when the discovery of a group fails, and the destroy still succeeds", async () => {
     const destroy = await claim();
     const name = "v1.down.example.com";
@@ -271,6 +331,9 @@ describe.each([
 
   test("a cluster that does not answer is forgotten", async () => {
     const destroy = await claim();
-    expect(await destroy(input()).finally(sandbox.faults.cutApi())).toContain("Nothing to remove");
+    const drain = { timeoutSeconds: 60, keep: [] };
+    expect(await destroy({ ...input(), drain }).finally(sandbox.faults.cutApi())).toMatch(
+      /Forgot the cluster.* Nothing was drained.*may be left in the cloud/,
+    );
   });
 });

@@ -68,7 +68,11 @@ export function runCloudController(cluster: Cluster): () => Promise<void> {
       const { name, namespace, uid } = metadata;
       if (spec.volumeName || metadata.deletionTimestamp) continue;
       const volume = {
-        ...{ accessModes: spec.accessModes, storageClassName: "cloud", capacity: spec.resources.requests },
+        ...{
+          accessModes: spec.accessModes,
+          storageClassName: spec.storageClassName,
+          capacity: spec.resources.requests,
+        },
         ...{ claimRef: { name, namespace, uid }, persistentVolumeReclaimPolicy: "Delete" },
         csi: { driver: "cloud.example.com", volumeHandle: uid },
       };

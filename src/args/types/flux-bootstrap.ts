@@ -262,9 +262,15 @@ export interface KeepArgs {
 export interface DestroyArgs {
   /** Deletes the workloads that Flux has deployed, with their data, before Flux itself; false by default. */
   readonly drain?: boolean;
-  /** How long a drain may take; `15m` by default. After that the destroy fails, and Flux stays installed. */
+  /**
+   * How long a drain may take; `15m` by default. After that the destroy fails, and Flux stays installed. It needs `drain`
+   * to be set.
+   */
   readonly drainTimeout?: string;
-  /** What a drain leaves running, such as the CNI, with all that it depends on. Nothing by default. */
+  /**
+   * What a drain leaves running, such as the CNI, with all that it depends on. Nothing by default. It needs `drain` to be
+   * set, unless it names only Flux's namespace, which then stays as with `keepNamespace`.
+   */
   readonly keep?: KeepArgs[];
   /**
    * Keeps the namespace; false by default. One that we did not create, or that holds anything of somebody else's, stays

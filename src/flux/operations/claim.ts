@@ -1,6 +1,6 @@
 import type { KubeClient } from "../../kube/client";
 import { annotation, KINDS, type LiveObject } from "../../kube/live";
-import { manifestFor } from "../../kube/object";
+import { manifestFor, refOf } from "../../kube/object";
 import { Failure } from "../../lib/failure";
 import { type InstallRef, stateConfigMapRef } from "../model/install-ref";
 import { appliedByUs, instanceSelector, PART_OF_FLUX, PAUSED } from "../model/metadata";
@@ -19,20 +19,61 @@ export interface Claim {
 }
 
 /**
+ * The key that marks a takeover or an adoption until an update has succeeded. It holds the former `Claim` as JSON, which
+ * is empty if no stack had claimed that Flux.
+ */
+const FORMER_CLAIM = "formerClaim";
+
+/**
  * Writes the claim with compare-and-swap, so that only one of two stacks can succeed. Fails if another stack has the
  * claim, unless `claim.claimStamp` names that stack as the one to take over from.
  */
 export async function writeClaim(cluster: KubeClient, namespace: string, claim: Claim): Promise<void> {
   const ref = stateConfigMapRef(namespace);
   const live = await cluster.get(ref);
-  const manifest = { ...manifestFor(ref), data: { ...claim } };
   if (live?.data?.owner !== formerOwnerIn(claim.claimStamp)) refuseOtherOwner(live, claim.owner);
-  if (live) {
-    const { resourceVersion } = live.metadata;
-    await cluster.apply({ ...manifest, metadata: { ...manifest.metadata, resourceVersion } });
-  } else {
-    await cluster.create(manifest);
-  }
+  const former = live ? claimToGiveBack(live, claim) : (await controllersIn(cluster, namespace)).length > 0 && {};
+  const data = { ...claim, ...(former && { [FORMER_CLAIM]: JSON.stringify(former) }) };
+  await (live ? replaceClaim(cluster, live, data) : cluster.create({ ...manifestFor(ref), data }));
+}
+
+/** The last claim that an update has made good, unless that is ours. */
+function claimToGiveBack(configMap: LiveObject, ours: Claim): Partial<Claim> | undefined {
+  const { owner = ours.owner, holder, claim, claimStamp } = configMap.data ?? {};
+  const former = formerClaimIn(configMap) ?? { owner, holder, claim, claimStamp };
+  // A stack keeps its random claim when it is renamed.
+  return former.owner === ours.owner || former.claim === ours.claim ? undefined : former;
+}
+
+function formerClaimIn(configMap: LiveObject | undefined): Partial<Claim> | undefined {
+  const text = configMap?.data?.[FORMER_CLAIM];
+  return text === undefined ? undefined : (JSON.parse(text) as Partial<Claim>);
+}
+
+async function replaceClaim(cluster: KubeClient, configMap: LiveObject, data: Partial<Claim>): Promise<void> {
+  const manifest = manifestFor(refOf(configMap));
+  const { resourceVersion } = configMap.metadata;
+  await cluster.apply({ ...manifest, metadata: { ...manifest.metadata, resourceVersion }, data });
+}
+
+/** Ends an update that has succeeded. From then on, a destroy removes a Flux that we have taken over or adopted. */
+export async function finishTakeover(cluster: KubeClient, namespace: string): Promise<void> {
+  const live = await cluster.get(stateConfigMapRef(namespace));
+  if (!live || !formerClaimIn(live)) return;
+  const { resourceVersion } = live.metadata;
+  await cluster.patch(live, { metadata: { resourceVersion }, data: { [FORMER_CLAIM]: null } });
+}
+
+/** If we have claimed somebody's Flux and no update has succeeded since, gives up the claim, and returns the former one. */
+export async function undoTakeover(cluster: KubeClient, install: InstallRef): Promise<Partial<Claim> | undefined> {
+  const live = await cluster.get(stateConfigMapRef(install.namespace));
+  const former = formerClaimIn(live) ?? ((await isClaimedButNotAdopted(cluster, install)) ? {} : undefined);
+  if (live && former) await (former.owner === undefined ? cluster.delete(live) : replaceClaim(cluster, live, former));
+  return former;
+}
+
+function controllersIn(cluster: KubeClient, namespace: string): Promise<LiveObject[]> {
+  return cluster.list(KINDS.deployment, { namespace, labelSelector: PART_OF_FLUX, metadataOnly: true });
 }
 
 /** Fails if another stack has taken the claim since we wrote it. */
@@ -65,10 +106,10 @@ export async function isClaimedBy(cluster: KubeClient, namespace: string, claim:
 }
 
 /** Whether the cluster holds somebody's Flux that we have claimed but not changed, as after a refused push. */
-export async function isClaimedButNotAdopted(cluster: KubeClient, { namespace, root }: InstallRef): Promise<boolean> {
+async function isClaimedButNotAdopted(cluster: KubeClient, { namespace, root }: InstallRef): Promise<boolean> {
   const [crds, controllers, ...others] = await Promise.all([
     cluster.list(KINDS.crd, { labelSelector: PART_OF_FLUX, metadataOnly: true }),
-    cluster.list(KINDS.deployment, { namespace, labelSelector: PART_OF_FLUX, metadataOnly: true }),
+    controllersIn(cluster, namespace),
     ...[{ ...KINDS.namespace, name: namespace }, stateConfigMapRef(namespace), root].map((ref) => cluster.get(ref)),
   ]);
   const flux = [...crds, ...controllers];

@@ -37,10 +37,29 @@ export function summarize({ namespace, drained, keepsCrds, keepsNamespace, keeps
   ];
   const those = (kept: boolean): string[] => parts.flatMap(([name, isKept]) => (isKept === kept ? name : []));
   const counts = Object.entries(drained?.counts ?? {}).map(([kind, count]) => `${count} ${kind}`);
-  const alsoKept = drained?.kept.length ? ["the objects named above"] : [];
+  const alsoKept = drained?.kept?.length ? ["the objects named above"] : [];
   return [
     ...(drained ? [`Drained: ${counts.join(", ") || "nothing"}`] : []),
     ...(drained?.kept ?? []).map((line) => `Kept ${line}`),
     `Removed: ${those(false).join(", ")}. Kept: ${[...those(true), ...alsoKept].join(", ") || "nothing"}.`,
   ];
+}
+
+/** The last line of a destroy that has forgotten the cluster. */
+export function summarizeForgotten({ drain, deleteGitFiles }: Record<"drain" | "deleteGitFiles", boolean>): string[] {
+  const sentences = [
+    "Forgot the cluster, which does not answer.",
+    drain &&
+      "Nothing was drained: its load balancers, its volumes and whatever else its controllers made may be left in the cloud.",
+    deleteGitFiles && "Flux's files stay in Git.",
+  ];
+  return [sentences.filter(Boolean).join(" ")];
+}
+
+export function summarizeUndoneTakeover(formerOwner: string | undefined): string[] {
+  const next =
+    formerOwner === undefined
+      ? "If an update has changed Flux or its Secret, bootstrap it again as you did before."
+      : `It belongs to the stack ${formerOwner} again. Run \`pulumi up\` there to undo any change.`;
+  return [`Leaving Flux as it is: no update that was to take it over has succeeded. ${next}`];
 }

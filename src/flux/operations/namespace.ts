@@ -1,5 +1,5 @@
 import type { KubeClient } from "../../kube/client";
-import { annotation, KINDS, type LiveObject, type ObjectKind } from "../../kube/live";
+import { annotation, KINDS, label, type LiveObject, type ObjectKind } from "../../kube/live";
 import { groupOf, idOf } from "../../kube/object";
 import { Failure } from "../../lib/failure";
 import { retry, type RetryContext } from "../../lib/retry";
@@ -50,6 +50,19 @@ export async function deleteNamespaceIfOurs(cluster: KubeClient, name: string, c
 const SYSTEM_OBJECTS =
   /^(Lease|Endpoints|PodMetrics)\/|^ServiceAccount\/[^/]+\/default$|^ConfigMap\/[^/]+\/(kube-root-ca\.crt|openshift-service-ca\.crt|istio-ca-root-cert)$/;
 
+const OPENSHIFT_OBJECTS =
+  /^ServiceAccount\/[^/]+\/(builder|deployer)$|^RoleBinding\/[^/]+\/system:(deployers|image-builders|image-pullers)$/;
+
+/** Whether OpenShift has put the object into every namespace, or has made it for an account, with which it goes. */
+function isMadeByOpenShift(live: LiveObject): boolean {
+  // Since 4.16 the account owns these Secrets.
+  const account = annotation(live, "kubernetes.io/service-account.name");
+  const isForAccount =
+    live.kind === KINDS.secret.kind && /^(.+)-(token|dockercfg)-\w{5}$/.exec(live.metadata.name)?.[1] === account;
+  const isCopiedOperator = live.kind === "ClusterServiceVersion" && label(live, "olm.copiedFrom") !== undefined;
+  return OPENSHIFT_OBJECTS.test(idOf(live)) || (account !== undefined && isForAccount) || isCopiedOperator;
+}
+
 /** The objects in one namespace or in all, without those that Kubernetes put there or that another listed object owns. */
 export async function namespaceContents(cluster: KubeClient, namespace?: string): Promise<LiveObject[]> {
   const kinds = await deletableKinds(cluster);
@@ -61,9 +74,11 @@ export async function namespaceContents(cluster: KubeClient, namespace?: string)
   const clusterScoped = kinds.filter(({ kind, namespaced }) => !namespaced && kind !== "Namespace");
   const hasOwnerInNamespace = ({ metadata }: LiveObject): boolean =>
     metadata.ownerReferences?.some((owner) => !clusterScoped.some(({ kind }) => kind === owner.kind)) ?? false;
+  // Elsewhere, an account named "deployer" is somebody's own.
+  const isOpenShift = kinds.some(({ apiVersion }) => groupOf(apiVersion) === "project.openshift.io");
   return objects
     .filter((live) => !hasOwnerInNamespace(live) && !live.metadata.deletionTimestamp)
-    .filter((live) => !SYSTEM_OBJECTS.test(idOf(live)));
+    .filter((live) => !SYSTEM_OBJECTS.test(idOf(live)) && !(isOpenShift && isMadeByOpenShift(live)));
 }
 
 /** Reads every version of each group, because the preferred version need not serve all of the group's kinds. */

@@ -1,14 +1,19 @@
 import { type Deployed, treeOf } from "../../../src/flux/operations/drain/deployed";
 import { keptObjects } from "../../../src/flux/operations/drain/kept";
 import { nextToDelete } from "../../../src/flux/operations/drain/order";
+import { idOf } from "../../../src/kube/object";
 import { loadBalancer, object, workload } from "../../support/cloud";
 
 // The rules of the order, on trees that the tests with real controllers do not have.
 
-const leaf = (live: any): Deployed => ({ live, children: [], dependsOn: [] });
+const leaf = (live: any): Deployed => ({
+  live: { ...live, metadata: { ...live.metadata, uid: idOf(live) } },
+  children: [],
+  dependsOn: [],
+});
 
 function owner(live: any, children: (Deployed | object)[]): Deployed {
-  const parent = leaf({ ...live, metadata: { ...live.metadata, uid: live.metadata.name } });
+  const parent = leaf(live);
   parent.children.push(
     ...children.map((child) => Object.assign("live" in child ? child : leaf(child), { owner: parent })),
   );
@@ -88,4 +93,30 @@ test("a kept workload keeps what it names, and its account's role", () => {
 test("a release stays if its chart holds something that is kept", () => {
   const nested = kustomization("nested", configMap("nested"));
   expect(drain(kustomization("root", release("umbrella", nested), release("other")), nested)).toEqual(["other"]);
+});
+
+describe("a release whose chart holds an object", () => {
+  const annotated = (annotations: object, kind = "ConfigMap") =>
+    object("v1", kind, "a/x", { metadata: { annotations } });
+  const labels = { "helm.toolkit.fluxcd.io/name": "other", "helm.toolkit.fluxcd.io/namespace": "flux" };
+  const moved = object("v1", "ConfigMap", "a/x", { metadata: { labels } });
+  const pruneDisabled = { "kustomize.toolkit.fluxcd.io/prune": "disabled" };
+
+  test.each<[string, object, string[]]>([
+    ["that the manifest gives a resource policy goes", { ...leaf(configMap("x")), resourcePolicy: "" }, ["chart"]],
+    ["that has the policy only in the cluster stays", annotated({ "helm.sh/resource-policy": "Keep" }), []],
+    ["with Flux's annotation goes", annotated(pruneDisabled), ["chart"]],
+    ["with Flux's annotation and data stays", annotated(pruneDisabled, "PersistentVolumeClaim"), []],
+    ["that has moved to a release that is not under the root stays", moved, []],
+    ["of Flux's own install stays", { ...leaf(object("v1", "Namespace", "flux")), reasonToStay: "Flux needs it" }, []],
+  ])("%s", (_, held, expected) => {
+    expect(drain(kustomization("root", release("chart", held)))).toEqual(expected);
+  });
+
+  test("that another release holds too goes or stays with that release", () => {
+    const tree = () => kustomization("root", release("chart", moved), release("other", moved));
+    expect(drain(tree())).toEqual(["chart other"]);
+    const root = tree();
+    expect(drain(root, root.children[1]!)).toEqual([]);
+  });
 });

@@ -5,19 +5,23 @@ import { cached } from "../../../lib/batch";
 import { Failure } from "../../../lib/failure";
 import { namespaceContents } from "../namespace";
 import { Snapshot } from "./snapshot";
-import { isLoadBalancer } from "./stages";
+import { isLoadBalancer, isNamespaceOrCrd } from "./stages";
+
+type ClaimRef = Partial<Record<"name" | "namespace" | "uid", string>>;
 
 /** Finds the objects that are in no inventory, and that a deletion takes along. */
 export class Dependents {
   private readonly owners = new Map<string, Promise<LiveObject | undefined>>();
+  private readonly snapshot: Snapshot;
 
-  constructor(private readonly cluster: KubeClient) {}
+  constructor(private readonly cluster: KubeClient) {
+    this.snapshot = new Snapshot(cluster);
+  }
 
   /** The load balancers, claims and volumes of the whole cluster. They hold resources in the cloud. */
   async cloudResources(): Promise<LiveObject[]> {
-    const snapshot = new Snapshot(this.cluster);
     const [services = [], ...others] = await Promise.all(
-      [KINDS.service, KINDS.claim, KINDS.volume].map((kind) => snapshot.list(kind)),
+      [KINDS.service, KINDS.claim, KINDS.volume].map((kind) => this.snapshot.list(kind)),
     );
     return [...services.filter(isLoadBalancer), ...others.flat()];
   }
@@ -39,12 +43,17 @@ export class Dependents {
     return [...found, ...volumes];
   }
 
-  /** For each namespace and CRD that holds anything besides `deleted`, the reason to keep it, by its id. */
-  async inUse(namespacesAndCrds: readonly LiveObject[], deleted: readonly LiveObject[]): Promise<Map<string, string>> {
+  /** For each namespace, CRD and volume that holds anything besides `deleted`, the reason to keep it, by its id. */
+  async inUse(objects: readonly LiveObject[], deleted: readonly LiveObject[]): Promise<Map<string, string>> {
     const uids = uidsOf(deleted);
     const reasons = new Map<string, string>();
+    for (const volume of objects) {
+      const claim = await this.claimOf(volume);
+      if (claim && !claim.metadata.deletionTimestamp && !(await this.goesWith(uids, claim)))
+        reasons.set(idOf(volume), `${idOf(claim)} needs it`);
+    }
     let inNamespaces: Promise<LiveObject[]> | undefined;
-    for (const holder of namespacesAndCrds) {
+    for (const holder of objects.filter(isNamespaceOrCrd)) {
       try {
         const contents =
           holder.kind === KINDS.crd.kind
@@ -66,6 +75,33 @@ export class Dependents {
       }
     }
     return reasons;
+  }
+
+  /** For each of `deleted` that would take along one of `kept`, as its owner or its claim, the reason to keep it, by its id. */
+  async neededBy(kept: readonly LiveObject[], deleted: readonly LiveObject[]): Promise<Map<string, string>> {
+    const byUid = new Map(deleted.map((live) => [live.metadata.uid, live]));
+    const reasons = new Map<string, string>();
+    for (const live of kept) {
+      const chain = new Map([[live.metadata.uid, live]]);
+      // The loop also visits what it adds.
+      for (const link of chain.values()) {
+        const { namespace, ownerReferences = [] } = link.metadata;
+        const owners = ownerReferences.map(async (ref) => byUid.get(ref.uid) ?? this.owner(ref, namespace));
+        for (const next of await Promise.all([this.claimOf(link), ...owners])) {
+          if (!next) continue;
+          chain.set(next.metadata.uid, next);
+          if (byUid.has(next.metadata.uid)) reasons.set(idOf(next), `${idOf(live)} needs it`);
+        }
+      }
+    }
+    return reasons;
+  }
+
+  private async claimOf({ kind, spec }: LiveObject<{ claimRef: ClaimRef }>): Promise<LiveObject | undefined> {
+    if (kind !== KINDS.volume.kind || !spec?.claimRef) return undefined;
+    const { name = "", namespace, uid } = spec.claimRef;
+    const claim = await this.snapshot.get({ ...KINDS.claim, name, namespace });
+    return uid === undefined || uid === claim?.metadata.uid ? claim : undefined;
   }
 
   /** The garbage collector deletes an object once all its owners are gone. */

@@ -1,21 +1,15 @@
 import type { KubeClient } from "../../../kube/client";
-import {
-  annotation,
-  type Crd,
-  kindDefinedBy,
-  KINDS,
-  label,
-  type LiveObject,
-  type ObjectKind,
-} from "../../../kube/live";
+import { KINDS, label, type LiveObject, type ObjectKind } from "../../../kube/live";
 import { groupOf, idOf } from "../../../kube/object";
 import type { InstallRef } from "../../model/install-ref";
 import { type Inventory, inventoryEntries } from "../../model/inventory";
 import { COMPONENT_KINDS, FLUX_KINDS, type FluxObject } from "../../model/kinds";
 import { isPartOfFlux } from "../../model/metadata";
+import type { HelmStorage, ReleaseObject } from "./helm-storage";
+import { storageOptOut } from "./opt-outs";
 import { Snapshot } from "./snapshot";
 
-/** The root, or an object that descends from the root. */
+/** The root, or an object that descends from the root. An object that stays and has no owner counts as the root's. */
 export interface Deployed {
   readonly live: FluxObject;
   /** The Kustomization or HelmRelease that applied this object. */
@@ -23,6 +17,10 @@ export interface Deployed {
   /** What this Kustomization or HelmRelease has applied to this cluster. */
   readonly children: Deployed[];
   readonly dependsOn: Deployed[];
+  /** Set when an uninstall leaves, or has left, this object. */
+  readonly resourcePolicy?: string;
+  /** Set when reading the tree has shown that this object has to stay. */
+  reasonToStay?: string;
 }
 
 const isKind = (wanted: ObjectKind, { apiVersion, kind }: ObjectKind): boolean =>
@@ -57,11 +55,14 @@ export function dependenciesOf(object: Deployed): Set<Deployed> {
   return found;
 }
 
-/** The root, with what it has deployed apart from Flux itself. */
+type Applied = Pick<Deployed, "live" | "resourcePolicy">;
+
+/** The root, with what it has deployed apart from Flux itself, and with what the uninstalls so far have left. */
 export async function readDeployed(
   cluster: KubeClient,
-  install: InstallRef,
-  inventory: Inventory,
+  { install, inventory }: { readonly install: InstallRef; readonly inventory: Inventory },
+  helm: HelmStorage,
+  leftByHelm: readonly ReleaseObject[],
 ): Promise<Deployed | undefined> {
   const snapshot = new Snapshot(cluster);
   const live = await snapshot.get(install.root);
@@ -69,14 +70,31 @@ export async function readDeployed(
   const ours = new Set([install.root, install.source, ...inventory.refs].map(idOf));
   const root: Deployed = { live, children: [], dependsOn: [] };
   const owners = new Map([[idOf(live), root]]);
-  for (const owner of owners.values()) {
-    for (const applied of await appliedBy(owner.live, snapshot)) {
-      if (ours.has(idOf(applied)) || isFluxItself(applied) || owners.has(idOf(applied))) continue;
-      const child: Deployed = { live: applied, owner, children: [], dependsOn: [] };
+  const add = (owner: Deployed, objects: readonly Applied[]): void => {
+    for (const applied of objects) {
+      const id = idOf(applied.live);
+      const isOfInstall = ours.has(id);
+      if (owners.has(id) || (isOfInstall ? !isHelmRelease(owner.live) : isFluxItself(applied.live))) continue;
+      // An uninstall would delete what a chart holds of Flux's install, such as the namespace.
+      const reasonToStay = isOfInstall ? "Flux needs it" : undefined;
+      const child: Deployed = { ...applied, reasonToStay, owner, children: [], dependsOn: [] };
       owner.children.push(child);
-      if (isOwner(child)) owners.set(idOf(applied), child);
+      if (isOwner(child)) owners.set(id, child);
     }
+  };
+  add(root, await existing(leftByHelm, snapshot));
+  for (const owner of owners.values()) {
+    const applied = await appliedBy(owner.live, snapshot, helm);
+    if (applied) add(owner, applied);
+    else owner.reasonToStay = "the release in Helm's Secret cannot be read";
   }
+
+  const found = new Set(treeOf(root).map(({ live }) => idOf(live)));
+  const storage = (await Promise.all([KINDS.claim, KINDS.volume].map((kind) => snapshot.list(kind)))).flat();
+  add(
+    root,
+    storage.flatMap((live) => (storageOptOut(live) && !found.has(idOf(live)) ? { live } : [])),
+  );
   for (const { live, dependsOn } of owners.values()) {
     for (const { name, namespace = live.metadata.namespace } of live.spec?.dependsOn ?? []) {
       const dependency = owners.get(idOf({ apiVersion: live.apiVersion, kind: live.kind, namespace, name }));
@@ -91,28 +109,24 @@ function isFluxItself(live: LiveObject): boolean {
   return isPartOfFlux(live) && [...COMPONENT_KINDS, KINDS.crd].some((kind) => isKind(kind, live));
 }
 
-/** As in Flux, an object whose labels name another owner has moved there. */
-async function appliedBy(owner: FluxObject, snapshot: Snapshot): Promise<LiveObject[]> {
+async function appliedBy(owner: FluxObject, snapshot: Snapshot, helm: HelmStorage): Promise<Applied[] | undefined> {
   if (owner.spec?.kubeConfig) return [];
-  const listed = owner.status?.inventory
-    ? await Promise.all(inventoryEntries(owner).map((ref) => snapshot.get(ref)))
-    : isHelmRelease(owner)
-      ? await everythingFromCharts(snapshot)
-      : [];
-  const group = groupOf(owner.apiVersion);
-  return listed.filter(
-    (live): live is LiveObject =>
-      label(live, `${group}/name`) === owner.metadata.name &&
-      label(live, `${group}/namespace`) === owner.metadata.namespace &&
-      // An uninstall leaves a chart's hooks and its crds folder, which lack this annotation.
-      (isKustomization(owner) || annotation(live, "meta.helm.sh/release-name") !== undefined),
-  );
+  if (isHelmRelease(owner)) {
+    const refs = await helm.objectsOf(owner, await snapshot.list(KINDS.secret));
+    return refs && existing(refs, snapshot);
+  }
+  // As in Flux, an object whose labels name another Kustomization has moved there. Helm makes no such exception.
+  const listed = await existing(inventoryEntries(owner), snapshot);
+  return listed.filter(({ live }) => labelledOwner(live, FLUX_KINDS.kustomization) === idOf(owner));
 }
 
-/** Before Flux 2.8 a HelmRelease has no inventory, so we search the kinds that decide the order of a drain. */
-async function everythingFromCharts(snapshot: Snapshot): Promise<LiveObject[]> {
-  const { namespace, crd, service, ingress, claim, deployment, statefulSet, daemonSet } = KINDS;
-  const kinds = [namespace, crd, service, ingress, claim, deployment, statefulSet, daemonSet];
-  const customKinds = ((await snapshot.list(crd)) as Crd[]).map(kindDefinedBy);
-  return (await Promise.all([...kinds, ...customKinds].map((kind) => snapshot.list(kind)))).flat();
+async function existing(refs: readonly ReleaseObject[], snapshot: Snapshot): Promise<Applied[]> {
+  const found = await Promise.all(refs.map((ref) => snapshot.get(ref)));
+  return found.flatMap((live, index) => (live ? { live, resourcePolicy: refs[index]?.resourcePolicy } : []));
+}
+
+/** The id of the Kustomization or the HelmRelease that the object's labels name. */
+export function labelledOwner(live: LiveObject, kind: ObjectKind): string | undefined {
+  const [name, namespace] = ["name", "namespace"].map((key) => label(live, `${groupOf(kind.apiVersion)}/${key}`));
+  return name === undefined ? undefined : idOf({ ...kind, name, namespace });
 }

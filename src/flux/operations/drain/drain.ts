@@ -1,6 +1,6 @@
 import type { KubeClient } from "../../../kube/client";
 import { KINDS, type LiveObject } from "../../../kube/live";
-import { idOf, type ObjectRef } from "../../../kube/object";
+import { idOf, type ObjectRef, refOf } from "../../../kube/object";
 import { Failure } from "../../../lib/failure";
 import { retry, type RetryContext } from "../../../lib/retry";
 import type { InstallRef } from "../../model/install-ref";
@@ -8,10 +8,10 @@ import type { Inventory } from "../../model/inventory";
 import { advance, describeLeft, isBeingDeleted, uidRefOf } from "./deletion";
 import { Dependents } from "./dependents";
 import { type Deployed, isOwner, readDeployed, treeOf } from "./deployed";
+import { HelmStorage } from "./helm-storage";
 import { IMPLIED, keptObjects } from "./kept";
 import { nextToDelete } from "./order";
 import { type Progress, readProgress, writeProgress } from "./progress";
-import { isNamespaceOrCrd } from "./stages";
 import { isStillApplying, isSuspendedByOthers, resumeAll, suspendAll } from "./suspend";
 
 export interface DrainRequest {
@@ -40,7 +40,7 @@ export async function drain(cluster: KubeClient, request: DrainRequest, context:
 export async function undoDrain(cluster: KubeClient, namespace: string): Promise<boolean> {
   if (!(await readProgress(cluster, namespace))) return false;
   // If this is interrupted, the next destroy has to start over.
-  await writeProgress(cluster, namespace, { counts: {}, kept: [] });
+  await writeProgress(cluster, namespace, { counts: {} });
   await resumeAll(cluster, namespace);
   await writeProgress(cluster, namespace, undefined);
   return true;
@@ -50,12 +50,15 @@ export async function undoDrain(cluster: KubeClient, namespace: string): Promise
 class Drain {
   left: readonly LiveObject[] = [];
   private readonly inUse = new Map<string, string>();
+  private readonly helm: HelmStorage;
   private suspendedAt = 0;
 
   constructor(
     private readonly cluster: KubeClient,
     private readonly request: DrainRequest,
-  ) {}
+  ) {
+    this.helm = new HelmStorage(cluster);
+  }
 
   async attempt(): Promise<Progress> {
     const { cluster } = this;
@@ -69,12 +72,11 @@ class Drain {
     const { next, kept } = await this.choose(root, dependents);
     const cloudResources = await dependents.cloudResources();
     const counts = { ...progress?.counts };
-    const keptSoFar = progress?.kept ?? [];
     if (next.length === 0) {
       if (progress?.deletion) this.waitFor(await advance(cluster, progress.deletion), "to go");
       const ofFlux = new Set(this.request.inventory.refs.map(idOf));
       const left = cloudResources.filter((live) => !ofFlux.has(idOf(live)));
-      progress = { counts, kept: describeKept(keptSoFar, kept, left), hasEnded: true };
+      progress = { counts, kept: describeKept(kept, left), hasEnded: true };
       await writeProgress(cluster, namespace, progress);
       return progress;
     }
@@ -90,21 +92,25 @@ class Drain {
         .filter((live) => !isBeingDeleted(live) || watchedBefore.has(live.metadata.uid))
         .map(uidRefOf),
     };
-    const leftByCharts = next
+    const left = next
       .flatMap(({ children }) => children)
-      .flatMap((child) => reasonLine(child, kept.get(child)));
-    await writeProgress(cluster, namespace, { counts, kept: [...keptSoFar, ...leftByCharts], deletion });
+      .flatMap(({ live, resourcePolicy }) => (resourcePolicy === undefined ? [] : { ...refOf(live), resourcePolicy }));
+    await writeProgress(cluster, namespace, {
+      counts,
+      leftByHelm: [...(progress?.leftByHelm ?? []), ...left],
+      deletion,
+    });
     this.waitFor(await advance(cluster, deletion), "to go");
     return this.attempt();
   }
 
   /** What the root has deployed, once Flux can no longer put anything back. */
   private async suspendedTree(progress: Progress | undefined): Promise<Deployed | undefined> {
-    const { install, inventory } = this.request;
-    const root = await readDeployed(this.cluster, install, inventory);
+    const { install } = this.request;
+    const root = await readDeployed(this.cluster, this.request, this.helm, progress?.leftByHelm ?? []);
     if (!root) return undefined;
     if (!progress?.deletion) await this.refuseDoubtfulStart(root);
-    if (!progress) await writeProgress(this.cluster, install.namespace, { counts: {}, kept: [] });
+    if (!progress) await writeProgress(this.cluster, install.namespace, { counts: {} });
     const owners = treeOf(root)
       .filter(isOwner)
       .map(({ live }) => live);
@@ -135,7 +141,7 @@ class Drain {
     }
   }
 
-  /** What to delete now. A namespace or a CRD that turns out to be in use is kept, which may keep more. */
+  /** What to delete now. An object that turns out to be in use is kept, which may keep more. */
   private async choose(
     root: Deployed | undefined,
     dependents: Dependents,
@@ -144,7 +150,9 @@ class Drain {
     const kept = keptObjects(root, this.request.keep, this.inUse);
     const next = nextToDelete(root, kept);
     const notKept = (objects: Deployed[]): LiveObject[] => objects.flatMap((one) => (kept.has(one) ? [] : one.live));
-    const found = await dependents.inUse(notKept(next.flatMap(treeOf)).filter(isNamespaceOrCrd), notKept(treeOf(root)));
+    const [staying, going] = [[...kept.keys()].map(({ live }) => live), notKept(treeOf(root))];
+    const needed = await dependents.neededBy(staying, going);
+    const found = needed.size > 0 ? needed : await dependents.inUse(notKept(next.flatMap(treeOf)), going);
     for (const [id, reason] of found) this.inUse.set(id, reason);
     return found.size > 0 ? this.choose(root, dependents) : { next, kept };
   }
@@ -158,29 +166,17 @@ class Drain {
       code: "drain-stuck",
       cause: `${objects.slice(0, 3).map(idOf).join(", ")}${more} ${objects.length > 1 ? "have" : "has"} yet ${goal}`,
       remedy:
-        "Repair whatever should remove these, and run `pulumi destroy` again. Flux is still installed, and `pulumi up` brings the workloads back.",
+        "Repair whatever should remove these, and run `pulumi destroy` again. Flux is still installed, and `pulumi up` has it deploy the workloads again, without the data of deleted volumes.",
       retryForSeconds: Infinity,
     });
   }
 }
 
-function reasonLine({ live }: Deployed, reason = IMPLIED): string[] {
-  return reason === IMPLIED ? [] : [`${idOf(live)}: ${reason}`];
-}
-
-function describeKept(
-  earlier: readonly string[],
-  kept: ReadonlyMap<Deployed, string>,
-  cloudResources: readonly LiveObject[],
-): string[] {
-  const known = new Set([
-    ...earlier.map((line) => line.split(": ")[0]),
-    ...[...kept.keys()].map(({ live }) => idOf(live)),
-  ]);
+function describeKept(kept: ReadonlyMap<Deployed, string>, cloudResources: readonly LiveObject[]): string[] {
+  const known = new Set([...kept.keys()].map(({ live }) => idOf(live)));
   const others = cloudResources.filter((live) => !known.has(idOf(live)) && !isBound(live));
   const lines = [
-    ...earlier,
-    ...[...kept].flatMap(([object, reason]) => reasonLine(object, reason)),
+    ...new Set([...kept].flatMap(([{ live }, reason]) => (reason === IMPLIED ? [] : `${idOf(live)}: ${reason}`))),
     ...others.map((live) => `${idOf(live)}: it is in no inventory of this Flux`),
   ];
   return lines.length > MAX_LISTED

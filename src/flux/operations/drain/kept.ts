@@ -1,26 +1,31 @@
-import { annotation, KINDS, label, type LiveObject } from "../../../kube/live";
+import { KINDS, type LiveObject } from "../../../kube/live";
 import { idOf, type ObjectRef } from "../../../kube/object";
+import { cached } from "../../../lib/batch";
 import { valuesUnder } from "../../../lib/json";
-import type { FluxObject } from "../../model/kinds";
-import { PRUNE, RECONCILE } from "../../model/metadata";
-import { dependenciesOf, type Deployed, isHelmRelease, isKustomization, isOwner, lineageOf, treeOf } from "./deployed";
+import { FLUX_KINDS, type FluxObject } from "../../model/kinds";
+import {
+  dependenciesOf,
+  type Deployed,
+  isHelmRelease,
+  isKustomization,
+  isOwner,
+  labelledOwner,
+  lineageOf,
+  treeOf,
+} from "./deployed";
+import { RESOURCE_POLICY } from "./helm-storage";
+import { fluxOptOut, helmOptOut, storageOptOut } from "./opt-outs";
 import { STAGE, stageOf } from "./stages";
 import { isSuspendedByOthers } from "./suspend";
 
 /** The reason of an object that stays only because its owner or its namespace does. A summary leaves it out. */
 export const IMPLIED = "";
 
-const OPT_OUTS = [
-  [PRUNE, "disabled"],
-  [RECONCILE, "disabled"],
-  ["kustomize.toolkit.fluxcd.io/ssa", "ignore"],
-] as const;
-
 type Binding = LiveObject & { readonly subjects?: readonly { name: string; namespace?: string }[] };
 
 const SYSTEM_NAMESPACES = /^Namespace\/(default|kube-(system|public|node-lease))$/;
 
-/** What a drain leaves, each with the reason. `inUse` has the reasons of namespaces and CRDs, by their ids. */
+/** What a drain leaves, each with the reason. `inUse` has the reasons that only the cluster can tell, by id. */
 export function keptObjects(
   root: Deployed,
   keep: readonly ObjectRef[],
@@ -36,9 +41,16 @@ export function keptObjects(
   const neededParents = new Set<Deployed>();
   const isInKeptNamespace = ({ live }: Deployed): boolean => named.has(`Namespace/${live.metadata.namespace ?? ""}`);
 
+  // A chart's manifest may list an object that another owner has applied too.
+  const byUid = new Map<string | undefined, Deployed[]>();
+  for (const object of all) cached(byUid, object.live.metadata.uid, () => []).push(object);
+  const duplicatesOf = (object: Deployed): Deployed[] =>
+    byUid.get(object.live.metadata.uid)?.filter((other) => other !== object) ?? [];
+
   for (const object of all) {
     const id = idOf(object.live);
     add([object], named.has(id) ? "destroy.keep names it" : (optOutOf(object) ?? inUse.get(id)));
+    if (duplicatesOf(object).length === 0) add([object], movedOutOfChart(object));
   }
   add(all.filter(isInKeptNamespace), IMPLIED);
 
@@ -53,19 +65,27 @@ export function keptObjects(
       add([dependency], needed);
     }
     if (!isOwner(object)) add(neededBy(live, supporting), needed);
-    if (owner && isHelmRelease(owner.live) && !isKeptByHelm(live)) add([owner], `its chart holds ${idOf(live)}`);
+    add(duplicatesOf(object), IMPLIED);
+    const goesWithRelease = owner && isHelmRelease(owner.live) && object.resourcePolicy === undefined;
+    if (goesWithRelease) add([owner], `its chart holds ${idOf(live)}`);
   }
   return kept;
 }
 
-function optOutOf({ live, owner }: Deployed): string | undefined {
+function optOutOf({ live, owner, resourcePolicy, reasonToStay }: Deployed): string | undefined {
   if (SYSTEM_NAMESPACES.test(idOf(live))) return "Kubernetes needs it";
-  if (owner && isHelmRelease(owner.live) && isKeptByHelm(live)) return "it has helm.sh/resource-policy: keep";
-  const optOut = OPT_OUTS.find(([key, value]) =>
-    [label(live, key), annotation(live, key)].some((found) => found?.toLowerCase() === value),
-  );
-  if (optOut && owner && isKustomization(owner.live)) return `it has ${optOut.join(": ")}`;
+  if (reasonToStay !== undefined) return reasonToStay;
+  if (resourcePolicy !== undefined) return `it has ${RESOURCE_POLICY}: ${resourcePolicy}`;
+  const optOut = owner && (storageOptOut(live) ?? (isHelmRelease(owner.live) ? helmOptOut(live) : fluxOptOut(live)));
+  if (optOut) return `it has ${optOut}`;
   return isKustomization(live) || isHelmRelease(live) ? reasonToOrphan(live) : undefined;
+}
+
+/** An uninstall would also delete an object that somebody else has taken over. */
+function movedOutOfChart({ live, owner }: Deployed): string | undefined {
+  if (!owner || !isHelmRelease(owner.live)) return undefined;
+  const labelled = labelledOwner(live, FLUX_KINDS.helmRelease) ?? labelledOwner(live, FLUX_KINDS.kustomization);
+  return labelled === undefined || labelled === idOf(owner.live) ? undefined : `it has moved to ${labelled}`;
 }
 
 /** Why deleting a Kustomization or a HelmRelease would not, or must not, delete what it has applied. */
@@ -76,10 +96,6 @@ function reasonToOrphan(live: FluxObject): string | undefined {
   if (isHelmRelease(live)) return uninstall?.deletionPropagation === "orphan" ? "its uninstall orphans" : undefined;
   if (deletionPolicy === "Orphan") return "it has deletionPolicy: Orphan";
   return deletionPolicy === "MirrorPrune" && !prune ? "it has prune: false" : undefined;
-}
-
-function isKeptByHelm(live: LiveObject): boolean {
-  return annotation(live, "helm.sh/resource-policy") === "keep";
 }
 
 /** The Secrets, claims, accounts, classes and so on that an object names, and the bindings of an account. */

@@ -2,6 +2,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import type { KubeClient } from "../../../kube/client";
 import { stateConfigMapRef } from "../../model/install-ref";
 import type { Deletion } from "./deletion";
+import type { ReleaseObject } from "./helm-storage";
 
 /**
  * What the next destroy needs to carry on, since a deleted object takes its inventory along. The state ConfigMap holds it
@@ -11,8 +12,10 @@ export interface Progress {
   readonly deletion?: Deletion;
   /** How many objects of each kind have been deleted. */
   readonly counts: Readonly<Record<string, number>>;
-  /** What stays, and why. Until the drain has ended, these are only the objects that an uninstall has left. */
-  readonly kept: readonly string[];
+  /** The objects that the uninstalls have left. What they need has to stay too. */
+  readonly leftByHelm?: readonly ReleaseObject[];
+  /** What stays, and why, once the drain has ended. */
+  readonly kept?: readonly string[];
   readonly hasEnded?: boolean;
 }
 

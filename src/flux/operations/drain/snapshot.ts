@@ -13,7 +13,9 @@ export class Snapshot {
   constructor(private readonly cluster: KubeClient) {}
 
   async get(ref: ObjectRef): Promise<LiveObject | undefined> {
-    return (await this.byId(ref)).get(idOf(ref));
+    const objects = await this.byId(ref);
+    // A manifest may give a namespace to a cluster-scoped object, and the API server ignores that.
+    return objects.get(idOf(ref)) ?? objects.get(idOf({ ...ref, namespace: undefined }));
   }
 
   async list(kind: ObjectKind): Promise<LiveObject[]> {
