@@ -12,6 +12,7 @@ module.exports = {
   maxWorkers: 2,
   // A ceiling for hangs. No test measures speed.
   testTimeout: 600_000,
+  testSequencer: "<rootDir>/scripts/test-sequencer.js",
   projects: [
     project("modules", "!(e2e|extended|node)/**/*"),
     project("e2e", "e2e/*"),

@@ -8,7 +8,14 @@ export { Child, run, type Result } from "./host/child";
 export type { Undo } from "./host/fault";
 export { waitFor } from "./host/wait";
 export { install, program, PROGRAM_GROUPS, type ProgramName } from "./programs";
-export { type RunningCommand, type RunOptions, SKIP_CHECKPOINTS, type Stack, type StackOptions } from "./pulumi/stack";
+export {
+  DEFAULT_CLI,
+  type RunningCommand,
+  type RunOptions,
+  SKIP_CHECKPOINTS,
+  type Stack,
+  type StackOptions,
+} from "./pulumi/stack";
 export { startSandbox, type ProgramOptions, type ProgramStack, type Sandbox } from "./sandbox";
 export { startGitHubApp, type GitHubApp } from "./servers/github-app";
 export { startOciRegistry, type OciRegistry } from "./servers/oci-registry";

@@ -15,7 +15,7 @@ export interface StackOptions {
   config?: Record<string, unknown>;
   /** Keys may be paths, such as `git.privateKey`. */
   secrets?: Record<string, string>;
-  /** The oldest CLI that we support, which is the default, or the latest. */
+  /** The oldest CLI that we support, or the latest. Defaults to `DEFAULT_CLI`. */
   cli?: "oldest" | "latest";
   /** `undefined` removes a variable. */
   env?: NodeJS.ProcessEnv;
@@ -45,6 +45,9 @@ export interface Workspace {
 /** The environment in which the engine writes the state only once, at the end of a run. */
 export const SKIP_CHECKPOINTS = { PULUMI_SKIP_CHECKPOINTS: "true", PULUMI_EXPERIMENTAL: "true" } as const;
 
+/** The latest CLI may take a long Go build, so a stack uses it only when asked to. */
+export const DEFAULT_CLI = process.env.SANDBOX_PULUMI === "latest" ? "latest" : "oldest";
+
 /** Commands that need the project's folder. Others run beside the stack's config file, so as not to write one there. */
 const IN_PROJECT = ["up", "preview", "destroy", "refresh", "import"];
 
@@ -64,7 +67,7 @@ export class Stack {
   }
 
   static async create(workspace: Workspace, options: StackOptions & { name: string }): Promise<Stack> {
-    const cli = await program(options.cli === "latest" ? "pulumi-latest" : "pulumi");
+    const cli = await program((options.cli ?? DEFAULT_CLI) === "latest" ? "pulumi-latest" : "pulumi");
     const home = await mkdtemp(join(workspace.directory, "stack-"));
     await copyFile(join(options.dir, "Pulumi.yaml"), join(home, "Pulumi.yaml"));
     const project = parse(await readFile(join(home, "Pulumi.yaml"), "utf8")) as { name: string };

@@ -1,8 +1,9 @@
-import { api, expectRun, FOLDER, PATH, World } from "../support/world";
+import { extended } from "../support/extended";
+import { api, expectRun, FOLDER, operations, PATH, World } from "../support/world";
 
 const OUR_FILES = ["gotk-components.yaml", "gotk-sync.yaml", "kustomization.yaml"].map((name) => `${FOLDER}/${name}`);
 
-describe("through github, on the oldest CLI", () => {
+describe("through github", () => {
   const world = World.shared();
 
   test("a first preview lists every resource and changes nothing", async () => {
@@ -80,10 +81,51 @@ describe("through github, on the oldest CLI", () => {
     expect(expectRun(await run.done, true)).toMatch(/flux-allow-scraping replaced/);
     await world.expectSynced();
   });
+
+  const keyIds = async () => (await world.repository.deployKeys()).map(({ id }) => id).sort();
+
+  test("other letter case in the repository's name keeps both keys", async () => {
+    const before = await keyIds();
+    expect(before).toHaveLength(2);
+    await world.set({ github: { repository: world.repository.fullName.replace("fleet", "Fleet") } });
+    expect(operations(await world.up()).filter((operation) => operation.includes("DeployKey"))).toEqual([]);
+    expect(await keyIds()).toEqual(before);
+  });
+
+  test("a renamed repository keeps both keys", async () => {
+    const before = await keyIds();
+    world.repository = await world.repository.rename("platform");
+    await world.set(world.viaGitHub());
+    await world.up();
+    expect(await keyIds()).toEqual(before);
+    await world.expectClean();
+  });
+
+  test("another repository is refused until keyGeneration is raised", async () => {
+    const before = await keyIds();
+    await world.set(world.viaGitHub(await world.git.createRepository("other")));
+    expect(await world.upFails()).toMatch(/\[repository-changed\][^]*keyGeneration/);
+    expect(await keyIds()).toEqual(before);
+    await world.set(world.viaGitHub());
+  });
+
+  extended.test("with git.push false, no key can write", async () => {
+    await world.set({ git: { ...world.args.git, push: false } });
+    await world.up();
+    expect((await world.repository.deployKeys()).map(({ readOnly }) => readOnly)).toEqual([true, true]);
+  });
+
+  test("a destroy after the keys were deleted on GitHub says how to finish", async () => {
+    for (const id of await keyIds()) await world.repository.removeDeployKey(id);
+    expect(expectRun(await world.stack.destroy(), false)).toContain("run `pulumi destroy --refresh`");
+    await world.destroy("--refresh");
+    await world.expectNoFlux();
+    await world.expectApp();
+  });
 });
 
-describe("through git.url, on the newest CLI", () => {
-  const world = World.shared({}, { cli: "latest" });
+describe("through git.url", () => {
+  const world = World.shared();
 
   test("bad arguments fail together, before any resource is made", async () => {
     const good = world.args;

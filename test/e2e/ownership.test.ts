@@ -1,11 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse, stringify } from "yaml";
-import { startCluster, waitFor } from "../../sandbox";
+import { DEFAULT_CLI, startCluster, waitFor } from "../../sandbox";
 import { api, configMap, expectRun, FOLDER, programWith, World } from "../support/world";
 
 const OTHER_PATH = "clusters/other";
-const world = World.shared({ [`${OTHER_PATH}/other.yaml`]: configMap("other") }, { cli: "latest" });
+const world = World.shared({ [`${OTHER_PATH}/other.yaml`]: configMap("other") });
 const UP = ["up", "--yes", "--skip-preview"];
 let kubeconfig: string;
 
@@ -40,13 +40,19 @@ describe("on a branch that lacks Flux's folder, Flux's objects survive", () => {
   const fluxObjects = () =>
     world.cluster.kubectl("get", KINDS, "-A", "-l", "app.kubernetes.io/part-of=flux", "-o", "jsonpath={..uid}");
 
+  const target = ({ urn }: any) => ["--target", urn];
+
+  /** The oldest CLI has no `--exclude`, so there every other resource is a target. */
+  const exclude = (excluded: any, all: any[]) =>
+    DEFAULT_CLI === "latest" ? ["--exclude", excluded.urn] : all.filter((other) => other !== excluded).flatMap(target);
+
   test.each([
-    ["--target", "GitRepository::flux-flux-system"],
-    ["--exclude", "Command::flux-commit"],
-  ])("%s %s", async (flag, resource) => {
+    ["--target", "GitRepository::flux-flux-system", target],
+    ["--exclude", "Command::flux-commit", exclude],
+  ])("%s %s", async (flag, name, select) => {
     const branch = flag.slice(2);
     const { resources } = JSON.parse(await world.stack.export()).deployment;
-    const { urn } = resources.find(({ urn }: any) => urn.endsWith(resource));
+    const resource = resources.find(({ urn }: any) => urn.endsWith(name));
     const before = await fluxObjects();
     const withoutFlux = Object.fromEntries(
       (await world.repository.files()).filter((path) => path.startsWith(FOLDER)).map((path) => [path, null]),
@@ -55,7 +61,7 @@ describe("on a branch that lacks Flux's folder, Flux's objects survive", () => {
     const head = await world.repository.commit(withoutFlux, { branch });
 
     await world.set({ branch });
-    expectRun(await world.stack.up(flag, urn), true);
+    expectRun(await world.stack.up(...select(resource, resources)), true);
     await waitFor(`Flux to apply ${head}`, async () =>
       (await world.get(api.root())).status.lastAppliedRevision.endsWith(head),
     );

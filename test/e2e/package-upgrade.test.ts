@@ -1,11 +1,17 @@
 import { join } from "node:path";
 import { childKustomization } from "../support/child-kustomization";
 import { CHECKOUT } from "../support/consumer";
+import { ociAccess, sharedRegistry, upAndTag } from "../support/release-sources";
 import { installRelease, RELEASED_COMMITS } from "../support/released-package";
-import { api, configMap, expectRun, FOLDER, PATH, World } from "../support/world";
+import { api, APP, configMap, expectRun, FOLDER, PATH, TWO_CONTROLLERS, World } from "../support/world";
 
 const CHILD_OBJECT = "/api/v1/namespaces/default/configmaps/settings";
 const AGE_KEY = "AGE-SECRET-KEY-1GFPYYSJZGFPYYSJZGFPYYSJZGFPYYSJZGFPYYSJZGFPYYSJZGFPQ4EGAEX";
+
+const VARIABLES = { values: { DOMAIN: "example.com" }, secrets: { PASSWORD: "hunter2" } };
+const SETTINGS = `${configMap("settings")}data:\n  domain: \${DOMAIN}\n  password: \${PASSWORD}\n`;
+const SUBSTITUTED = { domain: "example.com", password: "hunter2" };
+const substituteFrom = ["ConfigMap", "Secret"].map((kind) => ({ kind, name: "cluster-variables" }));
 
 /** Makes the stack's outputs say which package ran. */
 const PROGRAM = { before: 'exports.package = require.resolve("@pulumi-gitops/flux-bootstrap");' };
@@ -14,7 +20,8 @@ const PROGRAM = { before: 'exports.package = require.resolve("@pulumi-gitops/flu
 async function bootstrapWith(release: string, world: World, args: object): Promise<void> {
   const uninstall = await installRelease(world.stack.dir, release);
   await world.set(args, PROGRAM);
-  await world.up();
+  const tag = world.args.sync?.ref?.tag;
+  await (tag ? upAndTag(world, tag) : world.up());
   expect((await world.stack.outputs()).package).toContain(join(world.stack.dir, "node_modules"));
   await uninstall();
 }
@@ -33,12 +40,18 @@ async function replacedOrDeleted(world: World): Promise<string[]> {
 }
 
 describe.each(RELEASED_COMMITS)("a stack that release %s bootstrapped", (release) => {
-  describe("through github with many arguments, on the newest CLI", () => {
+  // The first release had no variables, shards, tags or OCI sources.
+  const isFirst = release === RELEASED_COMMITS[0];
+
+  describe(`through github with many arguments${isFirst ? "" : ", variables, shards and a tag"}`, () => {
     const files = {
-      [`${PATH}/apps.yaml`]: childKustomization("apps", { serviceAccountName: "kustomize-controller" }),
-      "apps/settings.yaml": configMap("settings"),
+      [`${PATH}/apps.yaml`]: childKustomization("apps", {
+        serviceAccountName: "kustomize-controller",
+        ...(!isFirst && { postBuild: { substituteFrom } }),
+      }),
+      "apps/settings.yaml": isFirst ? configMap("settings") : SETTINGS,
     };
-    const world = World.shared(files, { cli: "latest" });
+    const world = World.shared(files);
     let before: Awaited<ReturnType<typeof observe>>;
 
     /** What an upgrade of the package must leave as it is. */
@@ -48,6 +61,7 @@ describe.each(RELEASED_COMMITS)("a stack that release %s bootstrapped", (release
       deployKeys: await world.repository.deployKeys(),
       identity: await world.secretValue("identity"),
       childObject: (await world.get(CHILD_OBJECT)).metadata.uid,
+      childData: (await world.get(CHILD_OBJECT)).data,
       pods: await world.pods(),
       crds: await world.cluster.kubectl(
         "get",
@@ -68,7 +82,12 @@ describe.each(RELEASED_COMMITS)("a stack that release %s bootstrapped", (release
           authorEmail: "platform@example.com",
           commitMessageAppendix: "[ci skip]",
         },
-        sync: { rootInterval: "20m", retryInterval: "2m", ignore: ["*.md"] },
+        sync: {
+          rootInterval: "20m",
+          retryInterval: "2m",
+          ignore: ["*.md"],
+          ...(!isFirst && { ref: { tag: "v1.0.0" } }),
+        },
         componentsExtra: ["image-reflector-controller", "image-automation-controller"],
         registry: "registry.example.com/fluxcd",
         imagePullSecret: "pull",
@@ -87,12 +106,17 @@ describe.each(RELEASED_COMMITS)("a stack that release %s bootstrapped", (release
         waitFor: [{ kind: "Kustomization", name: "apps" }],
         maxRestarts: 1,
         destroy: { keepNamespace: true, deleteGitFiles: true },
+        ...(!isFirst && { variables: VARIABLES, sharding: { shards: ["blue"] } }),
       });
       const pushed = await world.repository.head();
       // A commit step that did not recognise its stored output would now report this commit instead.
       await world.repository.commit({ "README.md": "Fleet\n" });
       before = await observe();
       expect(before.commit).toBe(pushed);
+      if (isFirst) return;
+      expect(before.childData).toEqual(SUBSTITUTED);
+      expect(await world.applied()).toBe(`v1.0.0@sha1:${pushed}`);
+      expect((await world.get(api.deployment("kustomize-controller-blue"))).status.availableReplicas).toBe(1);
     });
 
     test("previews no replace and no delete", async () => {
@@ -144,7 +168,7 @@ describe.each(RELEASED_COMMITS)("a stack that release %s bootstrapped", (release
     });
   });
 
-  describe("through git.url with a scanned host key, on the oldest CLI", () => {
+  describe("through git.url with a scanned host key", () => {
     const world = World.shared();
 
     beforeAll(async () => {
@@ -172,5 +196,51 @@ describe.each(RELEASED_COMMITS)("a stack that release %s bootstrapped", (release
       await world.expectApp();
       expect(await world.repository.files()).toEqual([`${PATH}/shop.yaml`]);
     });
+  });
+});
+
+describe.each(RELEASED_COMMITS.slice(1))("a stack that release %s bootstrapped from an OCI artifact", (release) => {
+  const registry = sharedRegistry();
+  const world = World.shared();
+
+  const observe = async () => ({
+    applied: await world.applied(),
+    source: (await world.get(api.ociSource)).metadata.uid,
+    login: (await world.get(api.secret("flux-system-registry"))).data,
+    settings: (await world.get(CHILD_OBJECT)).data,
+    pods: await world.pods(),
+  });
+
+  beforeAll(async () => {
+    await registry.push("fleet:prod", { [`${PATH}/shop.yaml`]: APP, [`${PATH}/settings.yaml`]: SETTINGS });
+    const oci = { ...ociAccess(registry, "bearer"), tag: "prod" };
+    await bootstrapWith(release, world, {
+      ...TWO_CONTROLLERS,
+      git: undefined,
+      github: undefined,
+      oci,
+      variables: VARIABLES,
+    });
+  });
+
+  test("previews no replace and no delete", async () => {
+    expect(await replacedOrDeleted(world)).toEqual([]);
+  });
+
+  test("up restarts nothing and keeps the revision, and the next preview is clean", async () => {
+    const before = await observe();
+    expect(before.settings).toEqual(SUBSTITUTED);
+    await world.up();
+    expect((await world.stack.outputs()).package).toBe(join(CHECKOUT, "dist", "index.js"));
+    expect(await observe()).toEqual(before);
+    await world.expectClean();
+  });
+
+  test("destroy removes Flux and leaves the workloads", async () => {
+    await world.destroy();
+    await world.expectNoFlux();
+    await world.namespaceGone();
+    await world.expectApp();
+    expect((await world.get(CHILD_OBJECT)).data).toEqual(SUBSTITUTED);
   });
 });

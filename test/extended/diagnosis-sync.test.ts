@@ -67,7 +67,10 @@ test("a suspended root", async () => {
 
 test("a root whose account lacks rights", async () => {
   const patch = '[{"op": "add", "path": "/spec/serviceAccountName", "value": "default"}]';
-  await world.set({ patches: [{ patch, target: { kind: "Kustomization" } }], allow: ["prune"] });
+  await world.set({
+    patches: [{ patch, target: { kind: "Kustomization" } }],
+    allowPrune: ["Kustomization/flux-system/flux-system"],
+  });
   expect(await world.upFails()).toContain("[missing-rbac] service account flux-system:default may not");
   await world.set({ patches: undefined });
 });
@@ -142,14 +145,14 @@ test("after all of that, the next up carries on, and waitFor holds it until a ch
     { kind: "Kustomization", name: "apps" },
     { kind: "HelmRelease", name: "ingress", namespace: "shop" },
   ];
-  await world.set({ clusterDomain: undefined, allow: undefined, waitFor });
+  await world.set({ clusterDomain: undefined, allowPrune: undefined, waitFor });
 
   const run = world.stack.start(["up", "--yes", "--skip-preview"]);
   await run.waitForOutput(/Waiting for Flux to sync: the path of Kustomization\/flux-system\/apps is not in/);
   await world.repository.commit({ "apps/app.yaml": configMap("child") });
   await world.reconcile();
   await run.waitForOutput(/Waiting for Flux to sync: HelmRelease\/shop\/ingress has not been reconciled yet/);
-  // The sandbox runs no helm-controller.
+  // This sandbox runs no helm-controller.
   const ready = {
     type: "Ready",
     status: "True",

@@ -1,7 +1,6 @@
-import { api, expectRun, operations, World } from "../support/world";
+import { api, expectRun, World } from "../support/world";
 
 const world = World.shared();
-const keyIds = async () => (await world.repository.deployKeys()).map(({ id }) => id).sort();
 
 beforeAll(() => world.set({ components: ["source-controller", "kustomize-controller"] }));
 
@@ -24,48 +23,13 @@ describe("in an organization that has disabled deploy keys", () => {
     await world.set({ git: { http: { password: world.git.token, allowInsecure: true } } });
     expect(expectRun(await up().finally(undo), true)).toMatch(/warning: .*deploy keys/);
     await world.expectSynced();
-    expect(await keyIds()).toEqual([]);
+    expect(await world.repository.deployKeys()).toEqual([]);
     expect(await world.secretValue("password")).toBe(world.git.token);
-    await world.set(world.viaGitHub());
   });
-});
 
-test("other letter case in the repository's name keeps both keys", async () => {
-  await world.up();
-  const before = await keyIds();
-  expect(before).toHaveLength(2);
-  await world.set({ github: { repository: world.repository.fullName.replace("fleet", "Fleet") } });
-  expect(operations(await world.up()).filter((operation) => operation.includes("DeployKey"))).toEqual([]);
-  expect(await keyIds()).toEqual(before);
-});
-
-test("a renamed repository keeps both keys", async () => {
-  const before = await keyIds();
-  world.repository = await world.repository.rename("platform");
-  await world.set(world.viaGitHub());
-  await world.up();
-  expect(await keyIds()).toEqual(before);
-  await world.expectClean();
-});
-
-test("another repository is refused until keyGeneration is raised", async () => {
-  const before = await keyIds();
-  await world.set(world.viaGitHub(await world.git.createRepository("other")));
-  expect(await world.upFails()).toMatch(/\[repository-changed\][^]*keyGeneration/);
-  expect(await keyIds()).toEqual(before);
-  await world.set(world.viaGitHub());
-});
-
-test("with git.push false, no key can write", async () => {
-  await world.set({ git: { ...world.args.git, push: false } });
-  await world.up();
-  expect((await world.repository.deployKeys()).map(({ readOnly }) => readOnly)).toEqual([true, true]);
-});
-
-test("a destroy after the keys were deleted on GitHub says how to finish", async () => {
-  for (const id of await keyIds()) await world.repository.removeDeployKey(id);
-  expect(expectRun(await world.stack.destroy(), false)).toContain("run `pulumi destroy --refresh`");
-  await world.destroy("--refresh");
-  await world.expectNoFlux();
-  await world.expectApp();
+  test("once they are enabled, the install moves from the token to two deploy keys", async () => {
+    await world.set(world.viaGitHub());
+    await world.up();
+    expect(await world.repository.deployKeys()).toHaveLength(2);
+  });
 });

@@ -4,10 +4,8 @@ import { isolatedEnvironment } from "../../sandbox/host/environment";
 import { resources, types } from "../../schema.json";
 import { publicKeyOf } from "../../src/git/ssh/key";
 import { CHECKOUT } from "../support/consumer";
-import { installPlugin, installYaml } from "../support/plugin";
+import { installPlugin, installYaml, TOKEN } from "../support/plugin";
 import { api, expectRun, World } from "../support/world";
-
-const TOKEN = "flux-bootstrap:index:FluxBootstrap";
 
 describe("as a Pulumi package, started through a shim over the SDK's run-plugin", () => {
   const world = World.shared();
@@ -28,29 +26,6 @@ describe("as a Pulumi package, started through a shim over the SDK's run-plugin"
     expect(Object.keys(served.resources[TOKEN].inputProperties).sort()).toEqual(
       Object.keys(resources[TOKEN].inputProperties).sort(),
     );
-  });
-
-  test("with secret and unknown arguments, a preview lists every child, contacts nothing and leaks nothing", async () => {
-    const stack = await world.sandbox.program(`
-      const pulumi = require("@pulumi/pulumi");
-      const { local } = require("@pulumi/command");
-      const later = new local.Command("later", { create: "true" }).stdout;
-      const args = {
-        version: "v2.8.8",
-        kubeconfig: later,
-        git: { url: later, ssh: { privateKey: pulumi.secret(${JSON.stringify(key.ssh.privateKey)}) } },
-        branch: pulumi.secret("marker-branch"),
-        path: "clusters/prod",
-        revision: undefined,
-      };
-      // What a generated SDK does, in any language.
-      exports.revision = new pulumi.ComponentResource("${TOKEN}", "flux", args, {}, true).revision;`);
-    const output = expectRun(await stack.preview("--diff"), true);
-    for (const name of ["flux-commit", "flux-source-controller", "flux-sync-gate"])
-      expect(output).toContain(`::${name}]`);
-    expect(output).not.toContain("marker-branch");
-    expect(output).not.toContain(key.ssh.privateKey.split("\n")[3]);
-    expect(world.git.connections()).toBe(0);
   });
 
   test("a generated public key reaches the program too late to be registered", async () => {

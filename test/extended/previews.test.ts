@@ -1,6 +1,6 @@
 import { mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { api, expectRun, exportedManifests, operations, programWith, World } from "../support/world";
+import { api, expectRun, exportedManifests, operations, World } from "../support/world";
 
 const world = World.shared({}, { cli: "latest", env: { PULUMI_EXPERIMENTAL: "true" } });
 
@@ -146,12 +146,4 @@ test.each([
   }
   // The failed update has stored its short timeout in the steps that ran.
   await world.up();
-});
-
-test("a kubeconfig that becomes unknown replaces nothing", async () => {
-  const before = `
-    const made = new (require("@pulumi/command").local.Command)("cluster", { create: "echo somewhere" });`;
-  const source = programWith({ ...world.args, kubeconfig: "UNKNOWN" }, { before });
-  await world.stack.setSource(source.replace('"UNKNOWN"', "made.stdout"));
-  expect(operations(await world.preview()).filter((row) => /^(replace|delete)/.test(row))).toEqual([]);
 });

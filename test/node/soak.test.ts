@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { waitFor } from "../../sandbox";
 import type { Undo } from "../../sandbox/host/fault";
+import { extended } from "../support/extended";
 import { STAGES } from "../support/soak";
 import { expectRun, World } from "../support/world";
 
@@ -82,7 +83,10 @@ beforeAll(async () => {
 });
 
 // `World.up` also checks that the workload has kept its UID.
-test.each(rounds)(`seed ${seed}, round $round: $fault, and a plain up converges`, async ({ fault, round, seconds }) => {
-  await FAULTS[fault]!(round, seconds);
-  await world.up();
-});
+extended.test.each(rounds)(
+  `seed ${seed}, round $round: $fault, and a plain up converges`,
+  async ({ fault, round, seconds }) => {
+    await FAULTS[fault]!(round, seconds);
+    await world.up();
+  },
+);

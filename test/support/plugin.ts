@@ -4,6 +4,8 @@ import { version } from "../../package.json";
 import { program, type Sandbox } from "../../sandbox";
 import { CHECKOUT } from "./consumer";
 
+export const TOKEN = "flux-bootstrap:index:FluxBootstrap";
+
 async function pluginFolder(sandbox: Sandbox, name: string): Promise<string> {
   const folder = join(sandbox.env.PULUMI_HOME!, "plugins", name);
   await mkdir(folder, { recursive: true });

@@ -6,7 +6,10 @@ import { withProgress } from "../../sandbox/programs/report";
 import { CHECKOUT } from "./consumer";
 
 /** Every released commit. The upgrade test starts from each, so add one with each release and never remove one. */
-export const RELEASED_COMMITS = ["4c48a959361aed8ec0874f154d0622a9f7e9de0b"];
+export const RELEASED_COMMITS = [
+  "4c48a959361aed8ec0874f154d0622a9f7e9de0b",
+  "5127653916c109efea175ab935e72db7c3e6a371",
+];
 
 /**
  * Installs the package of `commit` in a sandbox project, where it hides the working tree's. Returns the function that

@@ -16,6 +16,9 @@ import { APP } from "../../sandbox/demo/app";
 export const PATH = "clusters/prod";
 export const FOLDER = `${PATH}/flux-system`;
 
+/** Arguments for a test that needs no other controller. Each run then has fewer objects to compare. */
+export const TWO_CONTROLLERS = { components: ["source-controller", "kustomize-controller"] };
+
 export const api = {
   namespace: (name = "flux-system") => `/api/v1/namespaces/${name}`,
   deployment: (name: string, namespace = "flux-system") => `/apis/apps/v1/namespaces/${namespace}/deployments/${name}`,

@@ -1,7 +1,8 @@
 import { mkdir, readdir, rm, symlink } from "node:fs/promises";
 import { join } from "node:path";
-import { program } from "../../sandbox";
+import { DEFAULT_CLI, program } from "../../sandbox";
 import { isolatedEnvironment } from "../../sandbox/host/environment";
+import { extended } from "../support/extended";
 import { type InlineRun, startInlinePrograms } from "../support/inline-programs";
 import { api, expectRun, World } from "../support/world";
 
@@ -10,10 +11,11 @@ let service: Awaited<ReturnType<typeof startInlinePrograms>>;
 const folder = (name: string) => join(world.sandbox.directory, name);
 
 beforeAll(async () => {
-  for (const cli of ["pulumi", "pulumi-latest"] as const) {
-    await mkdir(join(folder(cli), "bin"), { recursive: true });
-    await symlink(await program(cli), join(folder(cli), "bin", "pulumi"));
-  }
+  await mkdir(join(folder("cli"), "bin"), { recursive: true });
+  await symlink(
+    await program(DEFAULT_CLI === "latest" ? "pulumi-latest" : "pulumi"),
+    join(folder("cli"), "bin", "pulumi"),
+  );
   for (const name of ["service-tmp", "run-tmp"]) await mkdir(folder(name));
   // The cluster and GitHub are named in each run's `envVars` alone.
   const env = { ...isolatedEnvironment(), PULUMI_HOME: world.sandbox.env.PULUMI_HOME, TMPDIR: folder("service-tmp") };
@@ -28,7 +30,7 @@ function component(changes: object = {}, name = "flux"): string {
 }
 
 function run(stackName: string, source: string, { envVars, ...rest }: Partial<InlineRun> = {}) {
-  const defaults = { operation: "preview", cli: folder("pulumi-latest") } as const;
+  const defaults = { operation: "preview", cli: folder("cli") } as const;
   return service.run({ ...defaults, stackName, source, envVars: { ...world.sandbox.env, ...envVars }, ...rest });
 }
 
@@ -42,36 +44,36 @@ async function besideAnotherRun(failing: (open: string) => Promise<any>): Promis
   return expectRun(failed, false);
 }
 
-test("the component reads the github provider's variables from envVars", async () => {
+extended.test("the component reads the github provider's variables from envVars", async () => {
   const result = await run("a", `${component()};`, { envVars: { GITHUB_OWNER: "somebody-else" } });
   expect(expectRun(result, false)).toMatch(/github\.repository.*somebody-else/);
 });
 
-test("the steps find their code when envVars name another temporary folder", async () => {
+extended.test("the steps find their code when envVars name another temporary folder", async () => {
   expectRun(await run("a", `${component()};`, { envVars: { TMPDIR: folder("run-tmp") } }), true);
 });
 
-test("two components of one run cannot share a cluster, and a later run is not refused for them", async () => {
+extended.test("two components of one run cannot share a cluster, and a later run is not refused for them", async () => {
   const both = await run("a", `${component({}, "one")}; ${component({}, "two")};`);
   expect(expectRun(both, false)).toContain("[same-cluster]");
   expectRun(await run("b", `${component({}, "three")};`), true);
 });
 
-test("a run works after the temporary folder was cleaned", async () => {
+extended.test("a run works after the temporary folder was cleaned", async () => {
   const ours = (await readdir(folder("service-tmp"))).filter((name) => name.startsWith("flux-bootstrap-run-"));
   expect(ours).toHaveLength(1);
   await rm(join(folder("service-tmp"), ours[0]!), { recursive: true });
   expectRun(await run("b", `${component({}, "three")};`), true);
 });
 
-test.each([
-  ["preview", "pulumi-latest"],
-  ["up", "pulumi"],
-] as const)("a refused %s with %s prints its error once, and fails no other run", async (operation, cli) => {
-  const source = `return { revision: ${component({ path: "../outside" })}.revision };`;
-  const output = await besideAnotherRun((wait) => run("a", wait + source, { operation, cli: folder(cli) }));
-  expect(output.match(/contains "\.\."/g)).toHaveLength(1);
-});
+extended.test.each(["preview", "up"] as const)(
+  "a refused %s prints its error once, and fails no other run",
+  async (operation) => {
+    const source = `return { revision: ${component({ path: "../outside" })}.revision };`;
+    const output = await besideAnotherRun((wait) => run("a", wait + source, { operation }));
+    expect(output.match(/contains "\.\."/g)).toHaveLength(1);
+  },
+);
 
 describe("a stack that has bootstrapped", () => {
   test("has applied its commit", async () => {
@@ -101,7 +103,7 @@ describe("a stack that has bootstrapped", () => {
     await expectUntouched(expectRun(await run("prod", refused(), { operation: "up", options }), false));
   });
 
-  test("fails no other run when a step fails", async () => {
+  extended.test("fails no other run when a step fails", async () => {
     await world.repository.protect("main");
     const source = `return { revision: ${component({ interval: "2m" })}.revision };`;
     const output = await besideAnotherRun((wait) => run("prod", wait + source, { operation: "up" }));

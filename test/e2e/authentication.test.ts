@@ -4,10 +4,11 @@ import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { run, startGitHubApp, startProxy, waitFor } from "../../sandbox";
-import { api, expectRun, World } from "../support/world";
+import { api, expectRun, TWO_CONTROLLERS, World } from "../support/world";
 
 // The tests share one install, so each also tests a change of credentials.
 const world = World.shared();
+beforeAll(() => world.set(TWO_CONTROLLERS));
 const outputs: string[] = [];
 /** Secrets that must not leak. A key is represented by a late line, since the first lines hold its public half. */
 const planted: string[] = [];

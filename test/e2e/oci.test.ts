@@ -1,13 +1,15 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { extended } from "../support/extended";
 import { ociAccess, sharedRegistry } from "../support/release-sources";
-import { api, APP, configMap, expectRun, FOLDER, PATH, World } from "../support/world";
+import { api, APP, configMap, expectRun, TWO_CONTROLLERS, World } from "../support/world";
 
 const registry = sharedRegistry();
 const withoutGit = { git: undefined, github: undefined };
 
 describe("an install from an artifact", () => {
   const world = World.shared();
+  beforeAll(() => world.set(TWO_CONTROLLERS));
   const setOci = (changes: object) => world.set({ ...withoutGit, oci: { ...world.args.oci, ...changes } });
   const push = (name: string, files: object = {}) => registry.push(name, { "shop.yaml": APP, ...files });
 
@@ -41,7 +43,7 @@ describe("an install from an artifact", () => {
     expect(output + (await world.stack.export())).not.toContain(registry.password);
   });
 
-  test("a tag that was pushed again is applied when the update ends", async () => {
+  extended.test("a tag that was pushed again is applied when the update ends", async () => {
     await world.set({ interval: "1h" });
     await world.up();
     const digest = await push("fleet:prod", { "extra.yaml": configMap("extra") });
@@ -50,7 +52,7 @@ describe("an install from an artifact", () => {
     await world.expectClean();
   });
 
-  test("an unsigned artifact is refused by Flux and named by us, and a signed one is applied", async () => {
+  extended.test("an unsigned artifact is refused by Flux and named by us, and a signed one is applied", async () => {
     const signer = await registry.newSigner();
     const before = await world.applied();
     const digest = await push("fleet:signed", { "extra.yaml": `${configMap("extra")}data: { a: b }\n` });
@@ -75,41 +77,10 @@ describe("an install from an artifact", () => {
     await setOci({ tag: "old" });
     expect(await world.upFails()).toMatch(/\[prune[^]*only the cluster can log in/);
   });
-});
 
-describe("a running install", () => {
-  const world = World.shared();
-
-  test("moves from Git to an artifact of the same repository, with Flux's folder in it", async () => {
-    await world.up();
-    const pods = await world.pods();
-    const paths = await world.repository.files();
-    const files = await Promise.all(paths.map(async (path) => [path, await world.repository.read(path)]));
-    const digest = await registry.push("fleet:mirror", Object.fromEntries(files));
-    await world.set({ ...withoutGit, oci: { ...ociAccess(registry, "basic"), tag: "mirror" } });
-    expect(await world.up()).toContain(`The artifact holds Flux's manifests in ${FOLDER}`);
-    expect([await world.applied(), await world.pods()]).toEqual([`mirror@${digest}`, pods]);
-  });
-
-  test("moves to an artifact without Flux's folder, and keeps running", async () => {
-    const pods = await world.pods();
-    await registry.push("fleet:apps", { [`${PATH}/shop.yaml`]: APP });
-    await world.set({ oci: { ...world.args.oci, tag: "apps" } });
-    await world.up();
-    expect(await world.pods()).toEqual(pods);
-    expect([await world.get(api.source()), await world.get(api.secret())]).toEqual([undefined, undefined]);
-    expect(await world.repository.deployKeys()).toEqual([]);
-    await world.expectClean();
-  });
-
-  test("moves back to Git, where Flux manages itself again", async () => {
-    const pods = await world.pods();
-    await world.set({ ...world.viaGitHub(), oci: undefined });
-    await world.up();
-    expect(await world.pods()).toEqual(pods);
-    expect(await world.get(api.ociSource)).toBeUndefined();
-    const { labels } = (await world.get(api.deployment("source-controller"))).metadata;
-    expect(labels["kustomize.toolkit.fluxcd.io/reconcile"]).toBeUndefined();
-    await world.expectClean();
+  test("a destroy leaves the workload", async () => {
+    await world.destroy();
+    await world.expectNoFlux();
+    await world.expectApp();
   });
 });

@@ -1,5 +1,6 @@
 import { waitFor } from "../../sandbox";
 import { childKustomization } from "../support/child-kustomization";
+import { extended } from "../support/extended";
 import { api, configMap, FOLDER, PATH, World } from "../support/world";
 
 const world = World.shared({ "blue/settings.yaml": configMap("blue") });
@@ -83,7 +84,7 @@ test("a labelled Kustomization is served by its shard, which is repaired and can
   });
 });
 
-test("switched off, the profiles leave nothing behind", async () => {
+extended.test("switched off, the profiles leave nothing behind", async () => {
   await world.set(NO_PROFILES);
   await world.up();
   expect(await namesOf("deployments")).toHaveLength(4);
@@ -96,7 +97,7 @@ test("switched off, the profiles leave nothing behind", async () => {
   await world.expectClean();
 });
 
-test("switched on again, a claim that stays Pending is named, and the next update carries on", async () => {
+extended.test("switched on again, a claim that stays Pending is named, and the next update carries on", async () => {
   await world.set({ ...PROFILES, timeout: "40s" });
   expect(await world.upFails()).toMatch(
     /\[claim-pending\] PersistentVolumeClaim\/flux-system\/artifacts-1gi-local.*"local" not found/,

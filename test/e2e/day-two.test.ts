@@ -1,4 +1,5 @@
 import { childKustomization } from "../support/child-kustomization";
+import { extended } from "../support/extended";
 import { api, configMap, expectRun, exportedManifests, FOLDER, PATH, World } from "../support/world";
 
 describe("a Flux that the CLI installed", () => {
@@ -102,7 +103,7 @@ images:
     await world.expectClean();
   });
 
-  test("can be taken over by the CLI again", async () => {
+  extended.test("can be taken over by the CLI again", async () => {
     const head = await world.repository.head();
     expectRun(await world.sandbox.flux(cli), true);
     expect(await world.repository.head()).toBe(head);
@@ -181,7 +182,7 @@ describe("a Flux of our own", () => {
     await world.expectClean();
   });
 
-  test("proposes a change to a protected branch, and carries on once it is merged", async () => {
+  extended.test("proposes a change to a protected branch, and carries on once it is merged", async () => {
     await world.repository.protect("release/next");
     await world.set({ interval: "6m" });
     expect(await world.upFails()).toMatch(

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { waitFor } from "../../sandbox";
 import { childKustomization } from "../support/child-kustomization";
 import { customizedFolder, patch, SHARDS, WITHOUT_AGGREGATED_ROLES } from "../support/customized-folder";
+import { extended } from "../support/extended";
 import { api, configMap, expectRun, FOLDER, operations, PATH, World } from "../support/world";
 
 const SYNC = `${FOLDER}/gotk-sync.yaml`;
@@ -37,7 +38,7 @@ describe("a customized folder on an empty cluster", () => {
   ];
   const world = World.shared(
     { ...customizedFolder(...withVariables), ...CHILD_FILES, [COMPONENTS]: "", [SYNC]: APPS },
-    { cli: "latest", env: { PULUMI_EXPERIMENTAL: "true" } },
+    { env: { PULUMI_EXPERIMENTAL: "true" } },
   );
   beforeAll(() => addVolume(world));
   const place = async () =>
@@ -58,7 +59,7 @@ describe("a customized folder on an empty cluster", () => {
     await waitFor("the child", () => world.get(CHILD_OBJECT));
   });
 
-  test("previews clean, and Flux alone manages the objects that the folder adds", async () => {
+  extended.test("previews clean, and Flux alone manages the objects that the folder adds", async () => {
     await world.expectClean("--refresh");
     const { managedFields } = (await world.get("/apis/scheduling.k8s.io/v1/priorityclasses/gitops")).metadata;
     expect(managedFields.map(({ manager }: any) => manager)).toEqual(["kustomize-controller"]);
@@ -83,7 +84,7 @@ describe("a customized folder on an empty cluster", () => {
     expect(operations(output).filter((row) => !row.startsWith("update") || row.includes("prerequisites"))).toEqual([]);
   });
 
-  test("fails while a shard cannot start", async () => {
+  extended.test("fails while a shard cannot start", async () => {
     const unschedulable = patch({ kind: "Deployment", name: SHARDS[0] }, [
       { op: "add", path: "/spec/template/spec/nodeSelector/pool", value: "absent" },
     ]);

@@ -1,4 +1,5 @@
 import { waitFor } from "../../sandbox";
+import { extended } from "../support/extended";
 import { api, expectRun, FOLDER, operations, PATH, programWith, World } from "../support/world";
 
 const world = World.shared();
@@ -14,13 +15,13 @@ async function patchHelmController(...operations: object[]): Promise<void> {
 
 const CONTAINERS = "/spec/template/spec/containers";
 
-test("an appended container and an annotation that others set are not drift", async () => {
+extended.test("an appended container and an annotation that others set are not drift", async () => {
   await patchHelmController({ op: "add", path: `${CONTAINERS}/-`, value: { name: "mesh", image: "example.com/mesh" } });
   await kubectl("annotate", "--field-manager=cloud", "serviceaccount", "source-controller", "example.com/role=reader");
   await world.expectClean("--refresh");
 });
 
-test("a container that a webhook puts before ours is not drift", async () => {
+extended.test("a container that a webhook puts before ours is not drift", async () => {
   await patchHelmController({
     op: "add",
     path: `${CONTAINERS}/0`,
@@ -58,7 +59,7 @@ test("deleted and altered objects show in the preview with the reason, and are r
   await world.expectClean();
 });
 
-test("an edited CRD and a deleted one are repaired", async () => {
+extended.test("an edited CRD and a deleted one are repaired", async () => {
   const [edited, deleted] = ["buckets.source", "alerts.notification"].map((name) => `${name}.toolkit.fluxcd.io`);
   await kubectl("label", "--overwrite", "crd", edited!, "app.kubernetes.io/version=v0");
   await kubectl("delete", "crd", deleted!);
@@ -71,7 +72,7 @@ test("an edited CRD and a deleted one are repaired", async () => {
   await world.expectClean();
 });
 
-test("our files are restored when they are deleted or edited in Git", async () => {
+extended.test("our files are restored when they are deleted or edited in Git", async () => {
   const [sync, kustomization] = [`${FOLDER}/gotk-sync.yaml`, `${FOLDER}/kustomization.yaml`];
   const original = await world.repository.read(sync);
   await world.repository.commit({ [sync]: original!.replace("10m0s", "9m0s"), [kustomization]: null });
@@ -83,7 +84,7 @@ test("our files are restored when they are deleted or edited in Git", async () =
   await world.expectClean();
 });
 
-test("somebody's later bad manifest is a warning, not a diff, and does not block a repair", async () => {
+extended.test("somebody's later bad manifest is a warning, not a diff, and does not block a repair", async () => {
   await world.repository.commit({ [`${PATH}/notes.yaml`]: "just: notes\n" });
   await world.reconcile();
   expect(await world.preview("--expect-no-changes")).toMatch(
@@ -93,6 +94,15 @@ test("somebody's later bad manifest is a warning, not a diff, and does not block
   expect(await world.up()).toContain("but fails on the later");
   await world.repository.commit({ [`${PATH}/notes.yaml`]: null });
   await world.reconcile();
+});
+
+test("a kubeconfig that becomes unknown replaces nothing", async () => {
+  const before = `
+    const made = new (require("@pulumi/command").local.Command)("cluster", { create: "echo somewhere" });`;
+  const source = programWith({ ...world.args, kubeconfig: "UNKNOWN" }, { before });
+  await world.stack.setSource(source.replace('"UNKNOWN"', "made.stdout"));
+  expect(operations(await world.preview()).filter((row) => /^(replace|delete)/.test(row))).toEqual([]);
+  await world.set({});
 });
 
 test("a newer Flux in Git is never reverted", async () => {
@@ -106,7 +116,7 @@ test("a newer Flux in Git is never reverted", async () => {
   await world.repository.commit({ [path]: original });
 });
 
-test("after the sync key is deleted, up fails and names `up --refresh`, which restores the key", async () => {
+extended.test("after the sync key is deleted, up fails and names `up --refresh`, which restores the key", async () => {
   const key = (await world.repository.deployKeys()).find(({ readOnly }) => readOnly)!;
   await world.repository.removeDeployKey(key.id);
   await kubectl(
@@ -126,7 +136,7 @@ test("after the sync key is deleted, up fails and names `up --refresh`, which re
   await world.expectClean();
 });
 
-test("a cluster that was wiped of Flux is restored, with no commit", async () => {
+extended.test("a cluster that was wiped of Flux is restored, with no commit", async () => {
   const head = await world.repository.head();
   expectRun(await world.sandbox.flux(["uninstall", "--silent"]), true);
   await world.up();
