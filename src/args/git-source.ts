@@ -1,5 +1,5 @@
 import type { CommitAuthor, PushTarget } from "../git/push";
-import { sameRepository } from "../git/remote";
+import { mayBeMirror } from "../git/remote";
 import { hasUnknown } from "../lib/unknown";
 import type { Validation } from "./fields";
 import { type GitAccessByRole, type GitHubProvider, readAccess, readKey } from "./git-access";
@@ -79,7 +79,7 @@ export function readGitSource(
       pushKeyIsReadOnly: github !== undefined && git.push === false,
     },
     existingSecret: sync.existingSecret ?? false,
-    isMirror: sync.url !== undefined && !sameRepository(access.sync.url, access.push.url),
+    isMirror: sync.url !== undefined && mayBeMirror(access.sync.url, access.push.url),
     sharesHostKeys: !access.separateHost && sync.ssh?.knownHosts === undefined,
     syncAccessCheck: hasOwnAccess && !usesCloudIdentity ? { sameServer } : undefined,
     spec: {

@@ -57,7 +57,7 @@ export function publicKeyIn(remote: Remote | undefined): string | undefined {
   return remote?.transport === "ssh" && remote.key !== "agent" ? whenKnown(remote.key, publicKeyOf) : undefined;
 }
 
-/** Whether two URLs name one repository, over whichever transport. */
+/** Whether two URLs may name one repository, over whichever transport and port. */
 export function sameRepository(a: string, b: string): boolean {
   const identity = (url: string): string => {
     if (!URL.canParse(url)) return url;
@@ -65,4 +65,10 @@ export function sameRepository(a: string, b: string): boolean {
     return hostname + pathname.replace(/(\.git)?\/*$/, "");
   };
   return identity(a) === identity(b);
+}
+
+/** Whether `url` may serve other commits than `origin`. Another port of the same host can be another server. */
+export function mayBeMirror(url: string, origin: string): boolean {
+  const portOf = (address: string): string => (URL.canParse(address) ? new URL(address).port.replace(/^22$/, "") : "");
+  return !sameRepository(url, origin) || portOf(url) !== portOf(origin);
 }

@@ -13,7 +13,7 @@ interface Input extends ClusterInput, GuardRequest {
  * show a stored one as a change.
  */
 export const step: Step<Input, { notInForce?: string }> = {
-  type: "query",
+  type: "invoke",
   run: (context) =>
     withCluster(context, async (cluster) => {
       const { input } = context;

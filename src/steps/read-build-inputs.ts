@@ -10,7 +10,7 @@ interface Input extends SourceStateRequest, RetryLimit {
 
 /** Compares what Kustomizations build from before and after this run, and reads the files where those differ. */
 export const step: Step<Input, InputComparisons> = {
-  type: "query",
+  type: "invoke",
   run: ({ input, ...context }) =>
     openSource(input.source, context).withCheckouts(input, (open) => compareBuildInputs(input.requests, open), input),
 };

@@ -12,7 +12,7 @@ interface Input extends ClusterInput, ClusterStateRequest, RetryLimit {
 
 /** Reads the live objects of the install. */
 export const step: Step<Input, ClusterState> = {
-  type: "query",
+  type: "invoke",
   run(context) {
     const { input } = context;
     const read = input.waitForAccess ? readOnceAllowed : readCluster;

@@ -5,6 +5,6 @@ import { type ClusterInput, withCluster } from "./runtime/cluster";
 import type { RetryLimit, Step } from "./runtime/step";
 
 export const step: Step<ClusterInput & RetryLimit & { refs: readonly ObjectRef[]; prunesIgnored: boolean }, (Deletion | null)[]> = {
-  type: "query",
+  type: "invoke",
   run: (context) => withCluster(context, (cluster) => readDeletions(cluster, context.input.refs, context.input), context.input),
 };

@@ -4,6 +4,6 @@ import { type ClusterInput, withCluster } from "./runtime/cluster";
 import type { RetryLimit, Step } from "./runtime/step";
 
 export const step: Step<ClusterInput & RetryLimit, FluxObject[]> = {
-  type: "query",
+  type: "invoke",
   run: (context) => withCluster(context, readKustomizations, context.input),
 };

@@ -4,6 +4,6 @@ import type { Step } from "./runtime/step";
 
 /** Gets the manifests of the Flux release. */
 export const step: Step<ReleaseRequest, Release & { version: string }> = {
-  type: "query",
+  type: "invoke",
   run: (context) => obtainRelease(context.input, context),
 };

@@ -4,6 +4,6 @@ import type { RetryLimit, Step } from "./runtime/step";
 
 /** Compares the source with our files. */
 export const step: Step<SourceStateRequest & { source: SourceAccess } & RetryLimit, SourceState> = {
-  type: "query",
+  type: "invoke",
   run: ({ input, ...context }) => openSource(input.source, context).read(input, input),
 };

@@ -6,7 +6,7 @@ import type { RetryLimit, Step } from "./runtime/step";
 
 /** Reads `postBuild` variables. The values of Secrets reach the program, which neither shows nor stores them. */
 export const step: Step<ClusterInput & RetryLimit & { refs: readonly ObjectRef[] }, VariablesObject[]> = {
-  type: "query",
+  type: "invoke",
   run: (context) =>
     withCluster(
       context,

@@ -6,6 +6,7 @@ import { retry, type RetryContext } from "../../lib/retry";
 import type { InstallRef } from "../model/install-ref";
 import type { Inventory } from "../model/inventory";
 import { INSTANCE, instanceSelector, PART_OF_FLUX } from "../model/metadata";
+import { liftGuard } from "./guard/lift";
 import { objectsToDeleteOnDestroy } from "./leftovers";
 
 /** A pod on a lost node never terminates. It can do no harm without its service account, which is deleted next. */
@@ -23,7 +24,7 @@ export async function uninstall(
 ): Promise<void> {
   const { namespace } = install;
   const selection = { namespace, labelSelector: instanceSelector(namespace), metadataOnly: true };
-  const stage = (goal: string, work: () => Promise<void>): Promise<void> =>
+  const stage = (goal: string, work: () => Promise<unknown>): Promise<unknown> =>
     retry(goal, context, work, { maxDelay: 500, quiet: true });
 
   const waitForPodsUntil = Math.min(Date.now() + POD_TERMINATION_MS, context.deadline - 15_000);
@@ -40,6 +41,8 @@ export async function uninstall(
       objects.filter(({ kind }) => kind === "ServiceAccount" || kind === "ClusterRoleBinding"),
     );
   });
+  // Only now can Flux no longer finish the deletions that the guard has denied.
+  await stage("the guard to go", () => liftGuard(cluster, namespace));
   await stage("Flux's CRDs to go", () => deleteCrds(cluster, install, context));
   await stage("Flux's other objects to go", async () =>
     deleteAll(cluster, await objectsToDeleteOnDestroy(cluster, inventory)),

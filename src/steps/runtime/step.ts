@@ -22,10 +22,10 @@ export interface StepContext<Input, Output = unknown> extends RetryContext {
 
 /** Each file directly in src/steps exports one of these as `step`. */
 export interface Step<Input, Output = void> {
-  /** A query only reads, and runs as an invoke in previews too. A command is a `command.local.Command` resource. */
-  readonly type: "query" | "command";
+  /** An invoke stores nothing, and can run in a preview. A command is a `command.local.Command` resource. */
+  readonly type: "invoke" | "command";
   run(context: StepContext<Input, Output>): Promise<Output>;
 }
 
-/** A query retries until the timeout, unless its input limits the attempts. */
+/** An invoke retries until the timeout, unless its input limits the attempts. */
 export type RetryLimit = Pick<RetryOptions, "attempts">;

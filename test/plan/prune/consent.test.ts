@@ -1,5 +1,5 @@
-import type { Deletion } from "../../../src/flux/operations/read-deletions";
-import { decidePruning } from "../../../src/plan/prune/consent";
+import type { Deletion } from "../../../src/flux/model/deletion";
+import { decidePruning, type GuardState } from "../../../src/plan/prune/consent";
 import type { PruneFinding } from "../../../src/plan/prune/proof";
 import { desiredOf } from "../fixtures";
 
@@ -21,10 +21,13 @@ const [WEB, SHOP, CRD, THING] = [
   "Thing/default/one",
 ];
 
-function decide(findings: Partial<PruneFinding>[], args: object = {}) {
+function decide(findings: Partial<PruneFinding>[], args: object = {}, guard: GuardState = { isAvailable: false }) {
   const complete = findings.map((finding) => ({ kustomization: ref(APPS), deletions: [], causes: [], ...finding }));
-  return decidePruning(desiredOf(args), { findings: complete, parents: { [APPS]: ROOT, [ROOT]: ROOT } });
+  return decidePruning(desiredOf(args), { hasChanges: true, findings: complete, parents: { [APPS]: ROOT, [ROOT]: ROOT }, moved: [] }, guard);
 }
+
+const DOUBT = { reason: "why", mustApply: [APPS] };
+const UNBOUNDED = { ...DOUBT, isUnbounded: true };
 
 const suggested = ({ remedy }: { remedy: string }) => JSON.parse(/allowPrune: (\[.*\])/.exec(remedy)![1]!);
 
@@ -57,14 +60,14 @@ test.each<[string, Partial<PruneFinding>, string[], string[] | undefined]>([
   ["one of two objects", { deletions: [going(WEB), going(THING)] }, [WEB], [THING]],
   ["only the contents of a namespace", { deletions: [going(SHOP, going(WEB))] }, [WEB], [SHOP]],
   ["a CRD without its objects", { deletions: [going(CRD, going(THING))] }, [CRD], [THING]],
-  ["what an unchecked build lacks", { deletions: [going(WEB)], unverifiable: "why" }, [WEB], undefined],
+  ["what an unchecked build lacks", { deletions: [going(WEB)], doubt: DOUBT }, [WEB], undefined],
   [
     "the inventory of a build that may do anything",
-    { deletions: [going(WEB)], unverifiable: "why", unbounded: true },
+    { deletions: [going(WEB)], doubt: UNBOUNDED },
     [WEB],
     [APPS],
   ],
-  ["the Kustomization of such a build", { unverifiable: "why", unbounded: true }, [APPS], undefined],
+  ["the Kustomization of such a build", { doubt: UNBOUNDED }, [APPS], undefined],
 ])("allowPrune names %s", (_, finding, allowPrune, stillNeeded) => {
   const { refusals, messages } = decide([finding], { allowPrune });
   expect(refusals.map(suggested)).toEqual(stillNeeded ? [stillNeeded] : []);
@@ -77,12 +80,41 @@ test("an entry that matches nothing is a warning", () => {
   ]);
 });
 
-test('"prune" in allow goes ahead, and lists what goes', () => {
-  expect(decide([{ deletions: [going(WEB)] }], { allow: ["prune"] })).toEqual({
-    refusals: [],
-    consented: 1,
-    messages: [{ level: "warn", text: expect.stringContaining(WEB) }],
+describe("with the guard", () => {
+  const isAvailable = true;
+
+  test("a deletion is still refused", () => {
+    expect(decide([{ deletions: [going(WEB)] }], {}, { isAvailable }).refusals.map(suggested)).toEqual([[WEB]]);
   });
+
+  test("a doubt goes ahead, and the Kustomization has to apply the change", () => {
+    expect(decide([{ doubt: UNBOUNDED }], {}, { isAvailable })).toMatchObject({
+      refusals: [],
+      refusalsWithoutGuard: [{ code: "prune" }],
+      mustApply: [APPS],
+      messages: [{ level: "info", text: expect.stringMatching(/under the guard[^]*apps: why/) }],
+    });
+  });
+
+  test("a doubt about another cluster is refused", () => {
+    const doubt = { ...UNBOUNDED, beyondGuard: "it applies to another cluster" };
+    expect(decide([{ doubt }], {}, { isAvailable }).refusals).toMatchObject([
+      { evidence: ["The guard cannot cover this, because it applies to another cluster."] },
+    ]);
+  });
+
+  test("going back may remove what the failed update has created, and nothing older", () => {
+    const deletions = [
+      { ...going(WEB), createdAt: "2030-01-01T00:00:00Z" },
+      { ...going(THING), createdAt: "2030-01-01T00:00:01Z" },
+    ];
+    const guard = { isAvailable, stands: true, since: "2030-01-01T00:00:00Z" };
+    expect(decide([{ deletions }], {}, guard).refusals.map(suggested)).toEqual([[WEB]]);
+  });
+});
+
+test("without the guard, a change that has states between is refused", () => {
+  expect(decide([{ doubt: { ...UNBOUNDED, isTransient: true } }]).refusals.map(suggested)).toEqual([[APPS]]);
 });
 
 test("the objects of a controller that the arguments drop need no entry", () => {

@@ -12,8 +12,8 @@ import { KINDS } from "../../../src/kube/live";
 import { groupOf, idOf } from "../../../src/kube/object";
 import { parseManifests } from "../../../src/kube/parse-manifests";
 import { sha256 } from "../../../src/lib/digest";
-import { provePruning } from "../../../src/plan/prune/proof";
-import { isBuildKind } from "../../../src/plan/prune/scenarios";
+import { provePruning, type PruneFinding } from "../../../src/plan/prune/proof";
+import { isBuildKind } from "../../../src/plan/prune/cluster-model";
 import { configOf } from "../../support/arguments";
 
 /** Text, bytes, objects to write as YAML documents, or `null` to delete. */
@@ -102,8 +102,9 @@ export async function prove({ before, change, inventories, live = [], ownSpec }:
     .filter((value: any) => value?.metadata);
   const objects = [flux("kustomization", "flux-system", ROOT_SPEC), ...written, ...live].map((object: any) => {
     if (object.kind === "ArtifactGenerator") return { ...object, status: { inventory: object.spec.artifacts } };
+    if (object.kind === "HelmRelease") return { ...object, status: { history: [{ chartName: "web" }] } };
     const entries = object.kind === "Kustomization" ? inventories[object.metadata.name]?.map(entryOf) : undefined;
-    return { ...object, status: { inventory: { entries } } };
+    return { ...object, status: { inventory: { entries }, conditions: [{ type: "Ready", status: "True" }] } };
   });
   const trees = { before: memoryTree(before), after: memoryTree({ ...before, ...change }) };
   const open: OpenCheckout = async ({ kind, spec, published }) =>
@@ -116,10 +117,11 @@ export async function prove({ before, change, inventories, live = [], ownSpec }:
     install,
     before: { ...checkout, revision: "old" },
     after: { ...checkout, published: true },
-    isFinal: true,
+    managesItself: true,
     rootSpec: ROOT_SPEC,
   };
-  const { findings } = await provePruning(objects.filter(isBuildKind), [own], {
+  const fluxObjects = objects.filter((object) => isBuildKind(object) || object.kind === "HelmRelease");
+  const { findings } = await provePruning(fluxObjects, [own], {
     async compare(request) {
       const output = await compareBuildInputs([request], open);
       Object.assign(contents, output.contents);
@@ -136,10 +138,10 @@ export async function prove({ before, change, inventories, live = [], ownSpec }:
     },
     deletion: async (ref) => ({ ref, dependents: [] }),
   });
-  const verdicts = findings.map(({ kustomization, deletions, unverifiable }) =>
-    unverifiable
-      ? `${kustomization.name} is unverifiable: ${unverifiable}`
-      : `${kustomization.name} prunes ${deletions.map(({ ref }) => ref.name).join(", ")}`,
-  );
-  return { verdicts, findings, built };
+  const describe = ({ kustomization, deletions, doubt }: PruneFinding) =>
+    doubt
+      ? `${kustomization.name} is in doubt: ${doubt.reason}`
+      : `${kustomization.name} prunes ${deletions.map(({ ref }) => ref.name).join(", ")}`;
+  const verdicts = findings.filter(({ doubt }) => !doubt?.isTransient).map(describe);
+  return { verdicts, onTheWay: findings.filter(({ doubt }) => doubt?.isTransient).map(describe), findings, built };
 }

@@ -176,20 +176,6 @@ test.each<[string, Case, string[]]>([
     fleet({ prune: false }, {}, { ...respec({}), "apps/b.yaml": null }),
     ["apps prunes b"],
   ],
-  [
-    "a child stops pruning, but may see the new files first",
-    fleet({}, {}, { ...respec({ prune: false }), "apps/b.yaml": null }),
-    ["apps prunes b"],
-  ],
-  [
-    "a child moves, but may see its emptied old folder first",
-    fleet(
-      {},
-      {},
-      { ...respec({ path: "./new" }), "apps/b.yaml": null, "new/all.yaml": [configMap("a"), configMap("b")] },
-    ),
-    ["apps prunes b"],
-  ],
   ["a .sourceignore hides a file", fleet({}, {}, { ".sourceignore": "b.yaml\n" }), ["apps prunes b"]],
   [
     "a variable renames an object",
@@ -329,8 +315,61 @@ test.each<[string, Case, string]>([
   ["a field of a later Flux changes", fleet({}, {}, respec({ future: true })), "spec.future"],
 ])("says that it could not check when %s", async (_, input, reason) => {
   const { verdicts } = await prove(input);
-  expect(verdicts).toEqual([expect.stringMatching(/^apps is unverifiable: /)]);
+  expect(verdicts).toEqual([expect.stringMatching(/^apps is in doubt: /)]);
   expect(verdicts[0]).toContain(reason);
+});
+
+const MIXTURE = "apps is in doubt: Flux may build it with a mixture of the old and the new spec, variables and files";
+
+test.each<[string, Case, string]>([
+  [
+    "a child stops pruning, but may see the new files first",
+    fleet({}, {}, { ...respec({ prune: false }), "apps/b.yaml": null }),
+    MIXTURE,
+  ],
+  [
+    "a child moves, but may see its emptied old folder first",
+    fleet({}, {}, { ...respec({ path: "./new" }), "apps/b.yaml": null, "new/all.yaml": [configMap("a"), configMap("b")] }),
+    MIXTURE,
+  ],
+  [
+    "an object moves to another Kustomization",
+    fleet({}, {}, { "apps/b.yaml": null, "root/b.yaml": configMap("b") }),
+    "apps is in doubt: it may prune objects before Kustomization/flux-system/flux-system has taken them over",
+  ],
+])("passes, and leaves the way there to the guard, when %s", async (_, input, doubt) => {
+  expect(await prove(input)).toMatchObject({ verdicts: [], onTheWay: [doubt] });
+});
+
+test("a change of files alone has no states between", async () => {
+  expect((await prove(fleet({}, {}, edited))).findings).toEqual([]);
+});
+
+describe("a HelmRelease whose release is installed", () => {
+  const chart = (name: string) => ({ chart: { spec: { chart: name } } });
+  const release = (spec: object) => flux("helmRelease", "web", { ...chart("web"), ...spec });
+  const changed = (spec: object) =>
+    prove(fleet({}, { "apps/b.yaml": release({}) }, { "apps/b.yaml": release(spec) }, [...cm("a"), "HelmRelease/flux-system/web"]));
+
+  test.each([
+    ["targetNamespace", { targetNamespace: "shop" }],
+    ["releaseName", { releaseName: "other" }],
+    ["storageNamespace", { storageNamespace: "shop" }],
+    ["chart", chart("other")],
+  ])("is listed when its %s changes", async (field, spec) => {
+    const { verdicts, findings } = await changed(spec);
+    expect(verdicts).toEqual(["apps prunes web"]);
+    expect(findings[0]!.deletions[0]!.note).toContain(`because its ${field} changes`);
+  });
+
+  test.each([
+    { values: { replicas: 2 } },
+    { releaseName: "web", storageNamespace: "flux-system" },
+    chart("./charts/web"),
+    { ...chart("other"), upgrade: { chartNameChangeStrategy: "InPlaceUpdate" } },
+  ])("passes with %j", async (spec) => {
+    expect((await changed(spec)).verdicts).toEqual([]);
+  });
 });
 
 test("a Kustomization whose inputs are unchanged is not built, whatever it holds", async () => {

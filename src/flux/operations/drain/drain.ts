@@ -5,6 +5,7 @@ import { Failure } from "../../../lib/failure";
 import { retry, type RetryContext } from "../../../lib/retry";
 import type { InstallRef } from "../../model/install-ref";
 import type { Inventory } from "../../model/inventory";
+import { liftGuard } from "../guard/lift";
 import { advance, describeLeft, isBeingDeleted, uidRefOf } from "./deletion";
 import { Dependents } from "./dependents";
 import { type Deployed, isOwner, readDeployed, treeOf } from "./deployed";
@@ -68,6 +69,8 @@ class Drain {
     if (progress?.deletion) this.waitFor(await advance(cluster, progress.deletion), "to go");
 
     const root = await this.suspendedTree(progress);
+    // Not before the suspension, or Flux would finish the denied deletions, which know nothing of `keep`.
+    await liftGuard(cluster, namespace);
     const dependents = new Dependents(cluster);
     const { next, kept } = await this.choose(root, dependents);
     const cloudResources = await dependents.cloudResources();
