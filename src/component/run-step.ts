@@ -16,7 +16,7 @@ import { stepScript } from "./step-script";
 
 const INTERPRETER = ["node", "--input-type=commonjs", "-"];
 
-/** Runs a query step. With an unknown in its input, the step does not run and the result is empty. */
+/** Runs a step as an invoke. With an unknown in its input, the step does not run and the result is empty. */
 export async function invokeStep<Name extends StepName>(
   context: ComponentContext,
   step: Name,

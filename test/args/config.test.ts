@@ -271,7 +271,7 @@ const CASES: Record<string, Case> = {
       namespace: ["apps", "a.b"],
     },
   ),
-  allow: [["prune"], ["everything"]],
+  allow: [["downgrade"], ["everything"]],
   allowPrune: [["Deployment/shop/web", "Namespace/shop"], ["shop/web"]],
   timeout: ["1h", "soon"],
   maxRestarts: [0, 11],

@@ -30,7 +30,7 @@ const rounds = [
   ...roundsOf(firstSeed + count, countWithoutProof, () => ({ changesBranch: true, withoutProof: true })),
 ];
 
-const world = World.shared();
+const world = World.shared({}, { cluster: { helmController: true } });
 const outcomes: Outcome[] = [];
 const outcomesWithoutProof: Outcome[] = [];
 let judge: Judge;

@@ -173,10 +173,6 @@ describe("a branch that deletes objects in many ways", () => {
     const would = (name: string, ...lines: string[]) =>
       [`[prune] this change would make Kustomization/flux-system/${name} prune an object`, ...lines].join("\n");
     expect(verdictsIn(refusal)).toEqual([
-      [
-        "[prune] could not check what Kustomization/flux-system/remote would prune: remote/kustomization.yaml lists a remote base",
-        ...["At risk: ConfigMap/default/from-remote", "At risk: ConfigMap/default/local"],
-      ].join("\n"),
       would("composed", "ConfigMap/default/one", "Cause: part/kustomization.yaml differs"),
       expect.stringMatching(
         /flux-system\/flux-system prune an object\nKustomization\/flux-system\/tenant, and with it:\n[^]*Namespace\/tenant, and with it:\nConfigMap\/tenant\/by-hand\n[^]*Cause: clusters\/prod\/tenant.yaml is no longer/,
@@ -197,15 +193,10 @@ describe("a branch that deletes objects in many ways", () => {
     const allowPrune = [...refusal.matchAll(/set allowPrune: (\[.*\])/g)].flatMap(([, list]) => JSON.parse(list!));
     const before = await workloads();
     await world.set({ allowPrune });
-    expect(await world.up()).not.toContain("matches nothing");
+    const output = await world.up();
+    expect(output).not.toContain("matches nothing");
+    expect(output).toMatch(/try them under the guard.*\s+Kustomization\/flux-system\/remote: .* lists a remote base/);
     await childrenSettled();
-    // The child may have met the new revision before the root applied the new variables.
-    const request = { metadata: { annotations: { "reconcile.fluxcd.io/requestedAt": "now" } } };
-    await world.cluster.patch(api.root("named"), request);
-    await waitFor(
-      "the child",
-      async () => (await world.get(api.root("named"))).status.lastHandledReconcileAt === "now",
-    );
     await waitFor("the tenant's namespace to go", async () => !(await world.get(api.namespace("tenant"))));
 
     const after = await workloads();

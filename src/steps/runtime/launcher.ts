@@ -29,7 +29,7 @@ export function launch(step: Step<unknown, unknown>): void {
   };
   const fail = (error: unknown): void => {
     const problem = redactProblem(error instanceof Failure ? error.problem : internalError(error), secrets());
-    // The program decides whether a query's problem ends the run.
+    // The program decides whether an invoke's problem ends the run.
     if (step.type === "invoke") exit(process.stdout, JSON.stringify({ problem }), 0);
     else exit(process.stderr, `${printed > 0 ? "\n" : ""}${describeError(problem)}\n`, 1);
   };

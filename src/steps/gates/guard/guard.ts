@@ -5,7 +5,7 @@ import { type Denial, denialMessage, forgottenEntries, readDenials } from "../..
 import { enforce } from "../../../flux/operations/guard/enforce";
 import { FluxObjects } from "../../../flux/operations/guard/flux-objects";
 import { liftGuard } from "../../../flux/operations/guard/lift";
-import { type GuardRecord, readPolicy, readRecord, writeRecord } from "../../../flux/operations/guard/record";
+import { type GuardRecord, readPolicy, readRecord, recordRef, writeRecord } from "../../../flux/operations/guard/record";
 import { LiveObjects } from "../../../flux/operations/live-objects";
 import { readDeletions } from "../../../flux/operations/read-deletions";
 import type { KubeClient } from "../../../kube/client";
@@ -47,8 +47,14 @@ export class Guard {
     removedLater: RemovedLater,
   ): Promise<Guard | undefined> {
     const policy = await readPolicy(cluster, install.namespace);
-    const record = policy && (await readRecord(cluster, install.namespace, policy));
-    return record && new Guard(cluster, install, policy, record, context, removedLater);
+    if (!policy) return undefined;
+    const record = await readRecord(cluster, install.namespace, policy);
+    if (record) return new Guard(cluster, install, policy, record, context, removedLater);
+    throw new Failure({
+      code: "object-changed",
+      cause: `${idOf(recordRef(install.namespace))}, which holds the inventories from before this update, is gone`,
+      remedy: "Run `pulumi up` again. The guard stays until then.",
+    });
   }
 
   get formerSecrets(): readonly string[] {
