@@ -51,8 +51,9 @@ export class Arena {
     }
   }
 
-  setArguments(changes: object): Promise<void> {
-    return this.stack.setSource(programWith({ ...this.args, ...changes }));
+  /** `before` is source for the start of the program. */
+  setArguments(changes: object, before = ""): Promise<void> {
+    return this.stack.setSource(before + programWith({ ...this.args, ...changes }));
   }
 
   registerKey(): Promise<number> {

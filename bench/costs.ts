@@ -3,6 +3,7 @@ import { Arena, PATH, succeeded } from "./arena";
 import { drainKustomizations } from "./drain";
 import { type Machines, pushAtOnce } from "./fleet";
 import { type GateRequests, syncGateRequests } from "./gate-requests";
+import { guardCost } from "./guard";
 import { bootstrapInstances, type Instances } from "./instances";
 import { growRepository } from "./large-repository";
 import { peakOfSteps } from "./memory";
@@ -44,6 +45,18 @@ export const COSTS: readonly Cost[] = [
           met: ours <= 1.8 * floor,
         };
       }),
+  },
+  {
+    name: "guard",
+    target: "at most 3 s on a changing update; not raised on a first bootstrap or an unchanged update",
+    async measure(runs) {
+      const { guarded, unguarded, isRaisedInVain } = await guardCost(runs);
+      const added = median(guarded) - median(unguarded);
+      return {
+        result: `${summarise(guarded)} against ${summarise(unguarded)}: ${added.toFixed(1)} s more`,
+        met: added <= 3 && !isRaisedInVain,
+      };
+    },
   },
   {
     name: "state-size",

@@ -52,7 +52,9 @@ export async function observePruning(
     if (output === undefined) throw problem ? new Failure(problem) : new Error(`The ${step} step did not run`);
     return output;
   };
-  const versions = [...cluster.state.controllers, ...patchedObjects].flatMap((one) => one.metadata.labels?.[VERSION] ?? []);
+  const versions = [...cluster.state.controllers, ...patchedObjects].flatMap(
+    (one) => one.metadata.labels?.[VERSION] ?? [],
+  );
   const prunesIgnored = versions.some((version) => compareVersions(version, "2.8", 2) < 0);
   const contents = new Map<string, string>();
   try {

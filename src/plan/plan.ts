@@ -43,7 +43,9 @@ export interface Plan {
   readonly crdVersions: CrdVersions;
   readonly guard?: PlannedGuard;
   /** A step runs again when its token changes. */
-  readonly rerunTokens: Readonly<Record<"commit" | "pruning" | "claim" | "gates" | "leftovers" | "variables" | "revision", string>>;
+  readonly rerunTokens: Readonly<
+    Record<"commit" | "pruning" | "claim" | "gates" | "leftovers" | "variables" | "revision", string>
+  >;
   /** Set when a preview failed to read a live object. Pulumi then keeps the rerun tokens that the state holds. */
   readonly unreadable: boolean;
   /** What a preview opens with. */
@@ -146,7 +148,13 @@ export function plan(desired: Desired, observed: Observed): Plan | Refused {
     summary: summarize({ desired, observed, objects, crdVersions, records, pruning }),
     messages: [
       ...(pruning?.messages ?? []),
-      ...[...standingGuardWarnings(desired, cluster), ...warnings, ...sourceWarnings, ...kept, ...handEditWarnings(config, observed, manifests)].map((text) => ({
+      ...[
+        ...standingGuardWarnings(desired, cluster),
+        ...warnings,
+        ...sourceWarnings,
+        ...kept,
+        ...handEditWarnings(config, observed, manifests),
+      ].map((text) => ({
         level: "warn" as const,
         text,
       })),

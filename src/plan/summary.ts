@@ -128,7 +128,8 @@ function isChangedSecret(planned: PlannedObject, live: FluxObject | undefined): 
 function pruneVerdict({ observed, pruning }: SummaryInput): string {
   if (!pruning) return "not checked by this preview; the update checks it before it writes";
   const { consented, unchecked } = pruning;
-  const predicted = consented > 0 ? "Flux may prune the objects under [prune], with your consent" : "Flux would prune no workload";
+  const predicted =
+    consented > 0 ? "Flux may prune the objects under [prune], with your consent" : "Flux would prune no workload";
   const isGuarded = observed.pruneProof?.hasChanges && observed.cluster.state?.servesPolicies;
   return [
     predicted + (unchecked > 0 ? ", as far as that could be checked" : ""),

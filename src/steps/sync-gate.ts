@@ -118,8 +118,10 @@ export const step: Step<Input, { revision: string }> = {
       await failOn(recentRestarts(replicaSets.flatMap(({ pods }) => pods)));
       await readers.finish();
       await guard?.lift();
-      if (guard) context.log("info", "Flux has tried the change and deleted nothing without consent. Lifted the guard.");
-      for (const text of [...(onlyWarn ? [warning] : []), ...warnings, ...(guard?.warnings ?? [])]) context.log("warn", text);
+      if (guard)
+        context.log("info", "Flux has tried the change and deleted nothing without consent. Lifted the guard.");
+      for (const text of [...(onlyWarn ? [warning] : []), ...warnings, ...(guard?.warnings ?? [])])
+        context.log("warn", text);
       return revision;
     };
 

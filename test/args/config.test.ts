@@ -431,6 +431,10 @@ test("no value crashes the reader", () => {
   );
 });
 
+test("consent to every deletion is refused with its upgrade step", () => {
+  expect(problemsOf({ allow: ["prune"] })).toEqual([expect.stringMatching(/^allow.*no longer accepted.*allowPrune/)]);
+});
+
 describe("values that arrived as secrets", () => {
   test("stay secret once normalized", () => {
     const url = "git@git.example.com:acme/fleet.git";

@@ -61,7 +61,8 @@ test("at most 2% of the harmless changes are refused or fail", () => {
   expect(outcomes).toHaveLength(count);
   const harmless = outcomes.filter(isHarmless);
   const refused = harmless.filter(isRefused);
-  if (refused.length > 0.02 * harmless.length) throw new Error(`Refused:\n\n${refused.map(describeOutcome).join("\n")}`);
+  if (refused.length > 0.02 * harmless.length)
+    throw new Error(`Refused:\n\n${refused.map(describeOutcome).join("\n")}`);
 });
 
 test("many changes were destructive and many harmless, and without the proof the guard stopped the destructive ones", () => {

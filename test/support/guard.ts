@@ -11,7 +11,11 @@ export const PROOF_PASSES = `
 export async function expectNoGuard(world: World): Promise<void> {
   const binding = POLICY.replace("policies", "policybindings");
   const record = "/api/v1/namespaces/flux-system/secrets/flux-bootstrap-guard";
-  expect(await Promise.all([POLICY, binding, record].map((path) => world.get(path)))).toEqual([undefined, undefined, undefined]);
+  expect(await Promise.all([POLICY, binding, record].map((path) => world.get(path)))).toEqual([
+    undefined,
+    undefined,
+    undefined,
+  ]);
 }
 
 /** Starts an update, and kills it once it has printed `at`. */

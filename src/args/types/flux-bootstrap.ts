@@ -192,7 +192,7 @@ export interface FluxBootstrapArgs {
   /**
    * The objects that this change may make Flux delete, written as the `prune` refusal prints them, such as
    * `Deployment/shop/web` or `Namespace/shop`. A Kustomization or a namespace covers its contents. None by default.
-   * Changing it changes no resource; an entry that matches nothing gives a warning.
+   * The guard denies every other deletion. Changing it changes no resource; an entry that matches nothing gives a warning.
    */
   readonly allowPrune?: string[];
   /** How long each step keeps trying, as a Go duration; `10m` by default. Changing it runs the steps again. */

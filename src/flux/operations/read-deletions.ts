@@ -19,14 +19,20 @@ export function optsOutOfPruning(live: LiveObject, { prunesIgnored = false } = {
 export function deletesInventory({ kind, spec = {} }: FluxObject): boolean {
   const { suspend, deletionPolicy = "MirrorPrune", prune = false } = spec;
   if (suspend) return false;
-  return kind === FLUX_KINDS.helmRelease.kind || (deletionPolicy === "MirrorPrune" ? prune : deletionPolicy !== "Orphan");
+  return (
+    kind === FLUX_KINDS.helmRelease.kind || (deletionPolicy === "MirrorPrune" ? prune : deletionPolicy !== "Orphan")
+  );
 }
 
 /**
  * What would go if Flux pruned each object: `null` for an object that is gone or that opts out of pruning. An object that
  * we may not read counts as going.
  */
-export function readDeletions(cluster: KubeClient, refs: readonly ObjectRef[], options: { prunesIgnored?: boolean } = {}): Promise<(Deletion | null)[]> {
+export function readDeletions(
+  cluster: KubeClient,
+  refs: readonly ObjectRef[],
+  options: { prunesIgnored?: boolean } = {},
+): Promise<(Deletion | null)[]> {
   const objects = new LiveObjects(cluster);
 
   async function pruned(ref: ObjectRef, above: readonly string[]): Promise<Deletion | null> {

@@ -35,7 +35,9 @@ export function locationOf({ artifact, spec }: BuildSettings): BuildLocation | u
 }
 
 /** Builds as kustomize-controller does. Gives `undefined` where Flux finds no artifact or no path. */
-export function builder(reader: ProofReader): (settings: BuildSettings, result: InputsResult) => Promise<Build | undefined> {
+export function builder(
+  reader: ProofReader,
+): (settings: BuildSettings, result: InputsResult) => Promise<Build | undefined> {
   const builds = new Map<string, ReturnType<ProofReader["kustomize"]>>();
 
   return async (settings, { inputs, error }) => {

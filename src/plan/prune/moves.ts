@@ -24,7 +24,9 @@ export function moveFinder({ model, verdicts }: Walk): MoveFinder {
     const dropped = new Set(pruned.map(idOf));
     const kept = doubt ? [] : inventoryEntries(model.live.get(id)).filter((ref) => !dropped.has(idOf(ref)));
     // Kustomize gives a namespace to cluster-scoped kinds that it does not know.
-    const built = changes.flatMap(([, after]) => (after ? [refOf(after), { ...refOf(after), namespace: undefined }] : []));
+    const built = changes.flatMap(([, after]) =>
+      after ? [refOf(after), { ...refOf(after), namespace: undefined }] : [],
+    );
     for (const ref of [...kept, ...built]) holders.set(keyOf(object, ref), id);
   }
 

@@ -128,14 +128,21 @@ async function findingsOf(
     const [isUnbounded, threatened] = [!atRisk, await deletionsOf(atRisk ?? inventory)];
     if (threatened.length > 0 || (isUnbounded && inventory.some(affectsBuilds)))
       addDoubt(threatened, { reason, isUnbounded, mustApply: [id] });
-  } else if (verdict.hasStatesBetween && live && [prune, live.spec?.prune].includes(true) && !(suspend && live.spec?.suspend)) {
+  } else if (
+    verdict.hasStatesBetween &&
+    live &&
+    [prune, live.spec?.prune].includes(true) &&
+    !(suspend && live.spec?.suspend)
+  ) {
     // The root and our own variables have their final state when the sync gate gives its verdict.
     const ownVariables = (model.own.variables ?? []).map(idOf);
     const { variables } = model.finalSettings(final);
     const endsWithRun =
       isRoot ||
       (final === live &&
-        variableSourcesOf(final).every((ref, index) => variables[index] === "live" || ownVariables.includes(idOf(ref))));
+        variableSourcesOf(final).every(
+          (ref, index) => variables[index] === "live" || ownVariables.includes(idOf(ref)),
+        ));
     const reason = "Flux may build it with a mixture of the old and the new spec, variables and files";
     addDoubt([], { reason, isUnbounded: true, isTransient: true, mustApply: endsWithRun ? [] : [id] });
   }

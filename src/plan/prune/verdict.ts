@@ -54,7 +54,12 @@ export function judge(
     const [changedInput] = sameSettings ? without(unreadableBefore, unreadableAfter) : unreadableBefore;
     pruned = missing.filter((entry) => entry.before);
     doubt = changedInput && { reason: changedInput.reason };
-  } else if (before && isSettled && !reproduces(before, inventory) && !reproduces(after, inventory, { exactly: true })) {
+  } else if (
+    before &&
+    isSettled &&
+    !reproduces(before, inventory) &&
+    !reproduces(after, inventory, { exactly: true })
+  ) {
     pruned = missing.filter((entry) => entry.before);
     doubt = { reason: mismatchOf(before, inventory) };
   }

@@ -32,7 +32,7 @@ export async function walk(objects: readonly FluxObject[], change: OwnChange, re
     const model = new ClusterModel(objects, change, changes);
     const pending = model.kustomizations.map(async (object) => {
       const key = sha256(canonicalJson(model.finalSettings(object)));
-      
+
       return [idOf(object), await cached(checked, key, () => checker.check(model, object))] as const;
     });
     const next = new Map(await Promise.all(pending));

@@ -12,21 +12,28 @@ import { POLICY } from "../../support/guard";
 // The policy itself, on the real API server. Each request is a dry run.
 
 const account = (name: string, namespace = "flux-system") => `system:serviceaccount:${namespace}:${name}`;
-const appliedBy = (group: string, namespace: string) => ({ labels: { [`${group}.toolkit.fluxcd.io/namespace`]: namespace } });
-const RBAC = "rbac.authorization.k8s.io";
-const RELEASE_CRD = object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "helmreleases.helm.toolkit.fluxcd.io", {
-  spec: {
-    group: "helm.toolkit.fluxcd.io",
-    scope: "Namespaced",
-    names: { kind: "HelmRelease", plural: "helmreleases" },
-    versions: [
-      {
-        ...{ name: "v2", served: true, storage: true },
-        schema: { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } },
-      },
-    ],
-  },
+const appliedBy = (group: string, namespace: string) => ({
+  labels: { [`${group}.toolkit.fluxcd.io/namespace`]: namespace },
 });
+const RBAC = "rbac.authorization.k8s.io";
+const RELEASE_CRD = object(
+  "apiextensions.k8s.io/v1",
+  "CustomResourceDefinition",
+  "helmreleases.helm.toolkit.fluxcd.io",
+  {
+    spec: {
+      group: "helm.toolkit.fluxcd.io",
+      scope: "Namespaced",
+      names: { kind: "HelmRelease", plural: "helmreleases" },
+      versions: [
+        {
+          ...{ name: "v2", served: true, storage: true },
+          schema: { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } },
+        },
+      ],
+    },
+  },
+);
 const CONFIG_MAPS = {
   plain: {},
   consented: {},
@@ -46,14 +53,20 @@ const context = () => ({ deadline: Date.now() + 60_000, report() {} });
 const outcome = (request: Promise<unknown>) =>
   request.then(
     () => "allowed",
-    (error) => (/ValidatingAdmissionPolicy .* the Pulumi stack acme\/fleet\/prod guards/.test(error.problem.evidence) ? "denied" : error),
+    (error) =>
+      /ValidatingAdmissionPolicy .* the Pulumi stack acme\/fleet\/prod guards/.test(error.problem.evidence)
+        ? "denied"
+        : error,
   );
 const deleteAs = (user: string, name: string) =>
   outcome(clients[user]!.call("DELETE", `/api/v1/namespaces/default/configmaps/${name}?dryRun=All`));
 
 function release(name: string, spec: object, history: object[] = [{ chartName: "web" }]) {
   const chart = { spec: { chart: "./charts/web" } };
-  return object("helm.toolkit.fluxcd.io/v2", "HelmRelease", `default/${name}`, { spec: { chart, ...spec }, status: { history } });
+  return object("helm.toolkit.fluxcd.io/v2", "HelmRelease", `default/${name}`, {
+    spec: { chart, ...spec },
+    status: { history },
+  });
 }
 
 beforeAll(async () => {
@@ -84,7 +97,14 @@ beforeAll(async () => {
   const users = { kustomize: [account("kustomize-controller")], helm: [account("helm-controller")] };
   // Too many for one expression.
   const allowed = [...Array.from({ length: 5000 }, () => randomUUID()), uids.consented];
-  const policy = { namespace: "flux-system", owner: "acme/fleet/prod", users, runs: [], since: new Date().toISOString(), allowed };
+  const policy = {
+    namespace: "flux-system",
+    owner: "acme/fleet/prod",
+    users,
+    runs: [],
+    since: new Date().toISOString(),
+    allowed,
+  };
   record = { policy, inventories: {}, settings: {}, mustApply: [], moved: [], formerSecrets: [], isInherited: false };
   expect(await enforce(admin, record, context())).toBeUndefined();
   // Creation times have whole seconds.
@@ -135,7 +155,9 @@ test("a changed policy is in force when `enforce` returns", async () => {
 
 test("a user who may not write policies gets the reason", async () => {
   clients.reader = await clientFor({ user: "reader" });
-  expect(await enforce(clients.reader, record, context())).toMatch(/cannot patch resource "validatingadmissionpolicies"/);
+  expect(await enforce(clients.reader, record, context())).toMatch(
+    /cannot patch resource "validatingadmissionpolicies"/,
+  );
 });
 
 test("once the guard is lifted, Flux deletes again", async () => {
@@ -146,7 +168,10 @@ test("once the guard is lifted, Flux deletes again", async () => {
 test("deleting the policy by hand leaves nothing behind", async () => {
   await enforce(admin, record, context());
   await sandbox.delete(POLICY);
-  const rest = [POLICY.replace("policies", "policybindings"), "/api/v1/namespaces/flux-system/secrets/flux-bootstrap-guard"];
+  const rest = [
+    POLICY.replace("policies", "policybindings"),
+    "/api/v1/namespaces/flux-system/secrets/flux-bootstrap-guard",
+  ];
   const remaining = async () => (await Promise.all(rest.map((path) => sandbox.get(path)))).filter(Boolean);
   await waitFor("the garbage collector", async () => (await remaining()).length === 0);
 });

@@ -23,7 +23,11 @@ const [WEB, SHOP, CRD, THING] = [
 
 function decide(findings: Partial<PruneFinding>[], args: object = {}, guard: GuardState = { isAvailable: false }) {
   const complete = findings.map((finding) => ({ kustomization: ref(APPS), deletions: [], causes: [], ...finding }));
-  return decidePruning(desiredOf(args), { hasChanges: true, findings: complete, parents: { [APPS]: ROOT, [ROOT]: ROOT }, moved: [] }, guard);
+  return decidePruning(
+    desiredOf(args),
+    { hasChanges: true, findings: complete, parents: { [APPS]: ROOT, [ROOT]: ROOT }, moved: [] },
+    guard,
+  );
 }
 
 const DOUBT = { reason: "why", mustApply: [APPS] };
@@ -61,12 +65,7 @@ test.each<[string, Partial<PruneFinding>, string[], string[] | undefined]>([
   ["only the contents of a namespace", { deletions: [going(SHOP, going(WEB))] }, [WEB], [SHOP]],
   ["a CRD without its objects", { deletions: [going(CRD, going(THING))] }, [CRD], [THING]],
   ["what an unchecked build lacks", { deletions: [going(WEB)], doubt: DOUBT }, [WEB], undefined],
-  [
-    "the inventory of a build that may do anything",
-    { deletions: [going(WEB)], doubt: UNBOUNDED },
-    [WEB],
-    [APPS],
-  ],
+  ["the inventory of a build that may do anything", { deletions: [going(WEB)], doubt: UNBOUNDED }, [WEB], [APPS]],
   ["the Kustomization of such a build", { doubt: UNBOUNDED }, [APPS], undefined],
 ])("allowPrune names %s", (_, finding, allowPrune, stillNeeded) => {
   const { refusals, messages } = decide([finding], { allowPrune });

@@ -329,7 +329,11 @@ test.each<[string, Case, string]>([
   ],
   [
     "a child moves, but may see its emptied old folder first",
-    fleet({}, {}, { ...respec({ path: "./new" }), "apps/b.yaml": null, "new/all.yaml": [configMap("a"), configMap("b")] }),
+    fleet(
+      {},
+      {},
+      { ...respec({ path: "./new" }), "apps/b.yaml": null, "new/all.yaml": [configMap("a"), configMap("b")] },
+    ),
     MIXTURE,
   ],
   [
@@ -349,7 +353,12 @@ describe("a HelmRelease whose release is installed", () => {
   const chart = (name: string) => ({ chart: { spec: { chart: name } } });
   const release = (spec: object) => flux("helmRelease", "web", { ...chart("web"), ...spec });
   const changed = (spec: object) =>
-    prove(fleet({}, { "apps/b.yaml": release({}) }, { "apps/b.yaml": release(spec) }, [...cm("a"), "HelmRelease/flux-system/web"]));
+    prove(
+      fleet({}, { "apps/b.yaml": release({}) }, { "apps/b.yaml": release(spec) }, [
+        ...cm("a"),
+        "HelmRelease/flux-system/web",
+      ]),
+    );
 
   test.each([
     ["targetNamespace", { targetNamespace: "shop" }],

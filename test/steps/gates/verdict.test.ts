@@ -41,6 +41,10 @@ test.each([
 });
 
 test("a Kustomization that the change has added may not take old objects with it", () => {
-  const denial = { how: "finalizer", object: OBJECTS["an old object"], owner: live("Kustomization", "a", NEW) } as const;
+  const denial = {
+    how: "finalizer",
+    object: OBJECTS["an old object"],
+    owner: live("Kustomization", "a", NEW),
+  } as const;
   expect(decide(denial, record, false)).toBe("refuse");
 });

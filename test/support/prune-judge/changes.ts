@@ -75,8 +75,10 @@ function moveFolder(child: Child): void {
   child.folder.name += "-moved";
 }
 
-const setZone = (value: string): Change => (layout) =>
-  readsStack(layout).map(() => () => (layout.stackVariables[zoneVariable(layout.name)] = value));
+const setZone =
+  (value: string): Change =>
+  (layout) =>
+    readsStack(layout).map(() => () => (layout.stackVariables[zoneVariable(layout.name)] = value));
 
 /** Changes in Git after which Flux should delete nothing, in whatever order it meets their parts. */
 export const HARMLESS: Record<string, Change> = {
@@ -128,7 +130,8 @@ export const HARMLESS: Record<string, Change> = {
     readsStack(layout).map(({ folder }) => () => {
       for (const manifest of manifestsIn(folder)) {
         manifest.variable &&= "north";
-        if (manifest.release?.releaseName) manifest.release.releaseName = manifest.release.releaseName.replace(/\$.*/, "north");
+        if (manifest.release?.releaseName)
+          manifest.release.releaseName = manifest.release.releaseName.replace(/\$.*/, "north");
       }
     }),
   "an unused variable is added": (layout) =>
@@ -175,7 +178,9 @@ export const RACY: Record<string, Change> = {
 export const OF_THE_STACK: Record<string, Change> = {
   "the stack sets a variable to its default": setZone("north"),
   "the stack's variable changes": setZone("south"),
-  "the stack sets a variable that nothing uses": (layout) => [() => (layout.stackVariables[`${layout.name}_other`] = "x")],
+  "the stack sets a variable that nothing uses": (layout) => [
+    () => (layout.stackVariables[`${layout.name}_other`] = "x"),
+  ],
   "the stack ignores a file": (layout) =>
     files(layout).flatMap(({ folder, file }) =>
       !folder.kustomization && !folder.submodule && !isPatched(file) ? [() => (file.ignored = true)] : [],

@@ -70,7 +70,13 @@ export class Generator {
     const zone = `\${${zoneVariable(this.caseName)}:=north}`;
     const zoned = { ...this.manifest(), variable: zone };
     const release = { releaseName: random.maybe(0.5, `${this.name("helm")}-${zone}`) };
-    const helm: Manifest = { kind: "HelmRelease", name: this.name("release"), namespace: "default", release, version: 1 };
+    const helm: Manifest = {
+      kind: "HelmRelease",
+      name: this.name("release"),
+      namespace: "default",
+      release,
+      version: 1,
+    };
     const files = [this.file(), ...[zoned, ...(random.chance(0.4) ? [helm] : [])].map((one) => this.fileOf(one))];
     return {
       name: this.name("sync"),
@@ -143,7 +149,9 @@ export class Generator {
   patches(folder: Folder, effect = this.random.oneOf<Patch["effect"]>("delete", "delete", "label", "rename")): Patch[] {
     const { random } = this;
     const target = random.pick(
-      manifestsIn(folder).filter(({ kind, patched, variable, release }) => kind !== "Namespace" && !patched && !variable && !release),
+      manifestsIn(folder).filter(
+        ({ kind, patched, variable, release }) => kind !== "Namespace" && !patched && !variable && !release,
+      ),
     );
     if (!target) return [];
     target.patched = true;

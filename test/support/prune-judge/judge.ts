@@ -77,7 +77,7 @@ export class Judge {
 
     const verdicts: Verdict[] = [];
     const refusedByProof: string[] = [];
-    for (let isGreen = false; !isGreen; ) {
+    for (let isGreen = false; !isGreen;) {
       const allowPrune = verdicts.flatMap((verdict) => verdict.allowPrune);
       await world.set({ ...changes, allowPrune }, { before: round.withoutProof ? PROOF_PASSES : "" });
       const result = await world.stack.run(["up", "--yes", "--skip-preview"], { env: SKIP_CHECKPOINTS });

@@ -39,5 +39,9 @@ export async function listKind(cluster: Cluster, kind: Kind): Promise<LiveObject
 /** The objects of every kind that a case can have, without those that Kubernetes and Helm add. */
 export async function listObjects(cluster: Cluster): Promise<LiveObject[]> {
   const lists = await Promise.all((Object.keys(COLLECTIONS) as Kind[]).map((kind) => listKind(cluster, kind)));
-  return lists.flat().filter(({ id }) => !/^ConfigMap\/.*\/kube-root-ca\.crt$|^ServiceAccount\/.*\/default$|\/sh\.helm\.release\./.test(id));
+  return lists
+    .flat()
+    .filter(
+      ({ id }) => !/^ConfigMap\/.*\/kube-root-ca\.crt$|^ServiceAccount\/.*\/default$|\/sh\.helm\.release\./.test(id),
+    );
 }

@@ -15,7 +15,8 @@ export interface Outcome {
 }
 
 export const isHarmless = ({ deleted, isBroken }: Outcome) => deleted.length === 0 && !isBroken;
-export const isRefused = ({ refusedByProof, refusedByGuard }: Outcome) => refusedByProof.length + refusedByGuard.length > 0;
+export const isRefused = ({ refusedByProof, refusedByGuard }: Outcome) =>
+  refusedByProof.length + refusedByGuard.length > 0;
 
 export function totals(outcomes: Outcome[]) {
   const count = (matches: (outcome: Outcome) => boolean) => outcomes.filter(matches).length;

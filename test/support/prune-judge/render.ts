@@ -35,7 +35,12 @@ export function render(layout: Layout, libraryUrl: string, rootPath: string): Re
 }
 
 class Renderer {
-  readonly rendered: Rendered = { files: {}, submodules: [], byHand: [], stack: { variables: {}, ignore: [], patches: [] } };
+  readonly rendered: Rendered = {
+    files: {},
+    submodules: [],
+    byHand: [],
+    stack: { variables: {}, ignore: [], patches: [] },
+  };
   private readonly files = this.rendered.files;
   /** Holds all that the root Kustomization must not discover. */
   private readonly home: string;
@@ -206,7 +211,10 @@ function object({ kind, name, namespace, variable, metadata, version, release }:
     Namespace: {},
     HelmRelease: { spec: { interval: "1h", chart, values: { version: `v${version}` }, ...release } },
   };
-  const groups: Record<string, string> = { ClusterRole: "rbac.authorization.k8s.io/v1", HelmRelease: "helm.toolkit.fluxcd.io/v2" };
+  const groups: Record<string, string> = {
+    ClusterRole: "rbac.authorization.k8s.io/v1",
+    HelmRelease: "helm.toolkit.fluxcd.io/v2",
+  };
   return {
     apiVersion: groups[kind] ?? "v1",
     kind,

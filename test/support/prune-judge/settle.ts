@@ -11,7 +11,12 @@ const REQUESTED_AT = "reconcile.fluxcd.io/requestedAt";
  * cases other than `cases` are deleted on the way, since some opt out of pruning. `reconcileAll` does what each one's
  * interval would, which shows a deletion that was only put off.
  */
-export async function settle(cluster: Cluster, revision: string, cases: Set<string>, { reconcileAll = false } = {}): Promise<void> {
+export async function settle(
+  cluster: Cluster,
+  revision: string,
+  cases: Set<string>,
+  { reconcileAll = false } = {},
+): Promise<void> {
   const isCurrent = ({ id }: LiveObject) => !caseOf(id) || cases.has(caseOf(id)!);
   const sources = async () => (await listKind(cluster, "GitRepository")).filter(isCurrent);
   const kustomizations = () => listKind(cluster, "Kustomization");
@@ -57,7 +62,10 @@ export async function settle(cluster: Cluster, revision: string, cases: Set<stri
     const all = await kustomizations();
     await requestReconciliation(
       cluster,
-      all.filter((object) => object.spec.postBuild?.substituteFrom || !readsOurSource(object) || (reconcileAll && previous === "")),
+      all.filter(
+        (object) =>
+          object.spec.postBuild?.substituteFrom || !readsOurSource(object) || (reconcileAll && previous === ""),
+      ),
     );
     await waitForKustomizations();
   }

@@ -47,7 +47,9 @@ export async function allowedObjects(
 
   const forced = objects.kustomizations.map(async (owner) => {
     const runOnce = await live.appliedBy(owner, inventoryEntries(owner).filter(isRunOnce));
-    return runOnce.filter((one) => owner.spec?.force ?? [label(one, FORCE), annotation(one, FORCE)].includes("enabled"));
+    return runOnce.filter(
+      (one) => owner.spec?.force ?? [label(one, FORCE), annotation(one, FORCE)].includes("enabled"),
+    );
   });
   return [...allowed.values(), ...(await Promise.all(forced)).flat()];
 }

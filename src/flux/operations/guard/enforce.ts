@@ -24,7 +24,8 @@ export async function enforce(
     await retry("the guard", withTimeout(IN_FORCE_WITHIN_SECONDS, context), attempt, { maxDelay: 100, quiet: true });
     return undefined;
   } catch (error) {
-    if (!(error instanceof Failure) || !["admission-refused", "missing-rights"].includes(error.problem.code)) throw error;
+    if (!(error instanceof Failure) || !["admission-refused", "missing-rights"].includes(error.problem.code))
+      throw error;
     return error.problem.evidence?.[0] ?? error.problem.cause;
   }
 }

@@ -75,7 +75,10 @@ export function renderPolicy(settings: PolicySettings, version: string): Manifes
       "may-be-flux": `${USER} in ${JSON.stringify([...users.kustomize, ...users.helm])} || ${USER}.startsWith('system:serviceaccount:') && ${IS_IMPERSONATED}`,
       "older-than-the-change": `oldObject != null && timestamp(oldObject.metadata.creationTimestamp) <= timestamp(${JSON.stringify(since)})`,
       ...Object.fromEntries(
-        chunks.map((uids, index) => [`no-consent-${index + 1}`, `!(oldObject.metadata.uid in ${JSON.stringify(uids)})`]),
+        chunks.map((uids, index) => [
+          `no-consent-${index + 1}`,
+          `!(oldObject.metadata.uid in ${JSON.stringify(uids)})`,
+        ]),
       ),
     }),
     variables: named({

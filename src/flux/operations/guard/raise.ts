@@ -18,7 +18,8 @@ import { liftGuard } from "./lift";
 import type { PolicySettings } from "./policy";
 import { type GuardRecord, readPolicy, readRecord } from "./record";
 
-export interface GuardRequest extends Pick<PolicySettings, "owner" | "users">, Pick<GuardRecord, "mustApply" | "moved"> {
+export interface GuardRequest
+  extends Pick<PolicySettings, "owner" | "users">, Pick<GuardRecord, "mustApply" | "moved"> {
   readonly install: InstallRef;
   /** The digests of the last update's arguments, and of this one's. */
   readonly programs: { readonly last: string; readonly current: string };
@@ -38,7 +39,8 @@ export async function raiseGuard(
 ): Promise<string | undefined> {
   const { install, owner, users, programs, secretVariables } = request;
   const { namespace } = install;
-  if ((await cluster.pathOf(guardRef(namespace))) === undefined) return "the cluster has no ValidatingAdmissionPolicy API";
+  if ((await cluster.pathOf(guardRef(namespace))) === undefined)
+    return "the cluster has no ValidatingAdmissionPolicy API";
   const [objects, policy, now, secret] = await Promise.all([
     FluxObjects.read(cluster),
     readPolicy(cluster, namespace),
@@ -82,7 +84,8 @@ function unchangedSettings(
   { install, commits }: GuardRequest,
 ): GuardRecord["settings"] {
   const ownSource = objects.get(idOf(install.source));
-  const isOurRepository = ({ spec }: FluxObject): boolean => sameRepository(spec?.url ?? "", ownSource?.spec?.url ?? "/");
+  const isOurRepository = ({ spec }: FluxObject): boolean =>
+    sameRepository(spec?.url ?? "", ownSource?.spec?.url ?? "/");
   const buildsOurCommit = (live: FluxObject): boolean =>
     commits !== undefined &&
     !relativePath(live.spec?.path ?? "", commits.path).startsWith("..") &&

@@ -22,7 +22,11 @@ export interface GuardRecord {
   readonly isInherited: boolean;
 }
 
-export const recordRef = (namespace: string): ObjectRef => ({ ...KINDS.secret, namespace, name: "flux-bootstrap-guard" });
+export const recordRef = (namespace: string): ObjectRef => ({
+  ...KINDS.secret,
+  namespace,
+  name: "flux-bootstrap-guard",
+});
 
 export function readPolicy(cluster: KubeClient, namespace: string): Promise<LiveObject | undefined> {
   return withFallback(cluster.get(guardRef(namespace)), undefined, ["missing-rights"]);

@@ -137,13 +137,18 @@ export class Attempts {
 /** The nearest sources that are `wanted`. An ExternalArtifact, for one, has no controller and is looked through. */
 function sourcesAmong(objects: FluxObjects, live: FluxObject, wanted: readonly FluxObject[]): FluxObject[] {
   const sources = new Set(objects.sourcesOf(live));
-  for (const source of sources) if (!wanted.includes(source)) for (const next of objects.sourcesOf(source)) sources.add(next);
+  for (const source of sources)
+    if (!wanted.includes(source)) for (const next of objects.sourcesOf(source)) sources.add(next);
   return [...sources].filter((source) => wanted.includes(source));
 }
 
 /** Health checks and Helm's actions can wait for minutes, and a request is handled only after them. */
 function isRunning(live: FluxObject): boolean {
-  return live.kind !== FLUX_KINDS.helmRelease.kind && condition(live, "Ready")?.status === "Unknown" && !isCheckingHealth(live);
+  return (
+    live.kind !== FLUX_KINDS.helmRelease.kind &&
+    condition(live, "Ready")?.status === "Unknown" &&
+    !isCheckingHealth(live)
+  );
 }
 
 /** Whether a Kustomization has applied and pruned with its present spec, and is now waiting for its health checks. */

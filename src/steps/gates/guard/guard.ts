@@ -5,7 +5,13 @@ import { type Denial, denialMessage, forgottenEntries, readDenials } from "../..
 import { enforce } from "../../../flux/operations/guard/enforce";
 import { FluxObjects } from "../../../flux/operations/guard/flux-objects";
 import { liftGuard } from "../../../flux/operations/guard/lift";
-import { type GuardRecord, readPolicy, readRecord, recordRef, writeRecord } from "../../../flux/operations/guard/record";
+import {
+  type GuardRecord,
+  readPolicy,
+  readRecord,
+  recordRef,
+  writeRecord,
+} from "../../../flux/operations/guard/record";
 import { LiveObjects } from "../../../flux/operations/live-objects";
 import { readDeletions } from "../../../flux/operations/read-deletions";
 import type { KubeClient } from "../../../kube/client";
@@ -115,7 +121,9 @@ export class Guard {
     const { kind, spec, metadata } = live;
     if (metadata.deletionTimestamp || idOf(live) === idOf(this.install.source)) return false;
     if (kind === FLUX_KINDS.helmRelease.kind) return (metadata.creationTimestamp ?? "") <= this.record.policy.since;
-    return kind !== FLUX_KINDS.externalArtifact.kind && !(kind === FLUX_KINDS.helmRepository.kind && spec?.type === "oci");
+    return (
+      kind !== FLUX_KINDS.externalArtifact.kind && !(kind === FLUX_KINDS.helmRepository.kind && spec?.type === "oci")
+    );
   }
 
   /** This does not rely on our model of Flux's build. A change that somebody else makes to the settings counts too. */

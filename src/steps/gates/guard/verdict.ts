@@ -18,7 +18,8 @@ export type Decision = "refuse" | "allow" | "delete" | "report" | "none";
 
 export function decide({ owner, object, how }: Denial, { policy, moved }: GuardRecord, isOurChange: boolean): Decision {
   const isOld = ({ metadata }: LiveObject): boolean => (metadata.creationTimestamp ?? "") <= policy.since;
-  if (!isOld(object) || policy.allowed.includes(object.metadata.uid ?? "")) return how === "forgotten" ? "delete" : "none";
+  if (!isOld(object) || policy.allowed.includes(object.metadata.uid ?? ""))
+    return how === "forgotten" ? "delete" : "none";
   // Flux needs consent to delete an old owner, and a person needs none. A new one may have taken over old objects.
   if (how === "finalizer") return isOld(owner) && !moved.includes(idOf(object)) ? "allow" : "refuse";
   if (how === "force" && isRunOnce(object)) return "allow";
@@ -49,7 +50,9 @@ export function refusal(denials: readonly Denial[], deletions: readonly (Deletio
     cause: `Flux tried to delete ${denials.length === 1 ? "an object" : `${denials.length} objects`} without consent, which the guard denied`,
     evidence: owners.flatMap((owner) => [
       `From ${idOf(owner)}:`,
-      ...lines.filter((_, index) => denials[index]?.owner === owner).flatMap((ofOne) => ofOne.map((line) => `  ${line}`)),
+      ...lines
+        .filter((_, index) => denials[index]?.owner === owner)
+        .flatMap((ofOne) => ofOne.map((line) => `  ${line}`)),
     ]),
     remedy: `${GUARD_STAYS} To keep the objects, restore the former arguments or put the objects back in the source, and run \`pulumi up\`. To let them go, set ${allowPruneArgument([...new Set(entries)])}.`,
   };
