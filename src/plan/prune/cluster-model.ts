@@ -57,9 +57,9 @@ export class ClusterModel {
     for (const [before, after] of changes) if (before && !after) this.drop(before);
     for (const [before, after] of changes) {
       const isIgnored = !after || (idOf(after) === idOf(root) && !own.managesItself);
-      if (!isIgnored && canonicalJson([before]) !== canonicalJson([after])) this.apply(before, after);
+      if (!isIgnored && canonicalJson([before]) !== canonicalJson([after])) this.put(before, after);
     }
-    for (const object of own.variables ?? []) this.apply(undefined, object);
+    for (const object of own.variables ?? []) this.put(undefined, object);
 
     const isGenerator = ({ kind }: FluxObject): boolean => kind === FLUX_KINDS.artifactGenerator.kind;
     this.liveGenerators = objects.filter(isGenerator);
@@ -98,7 +98,7 @@ export class ClusterModel {
     if (holdsVariables(object)) this.variables.set(idOf(object), "missing");
   }
 
-  private apply(before: Manifest | undefined, after: Manifest): void {
+  private put(before: Manifest | undefined, after: Manifest): void {
     const id = idOf(after);
     this.dropped.delete(id);
     if (holdsVariables(after)) this.variables.set(id, variablesIn(after));

@@ -141,7 +141,7 @@ export class Guard {
 
   private async allow(denials: readonly Denial[], attempts: Attempts): Promise<Symptom[]> {
     const live = new LiveObjects(this.cluster);
-    const contents = denials.map(async ({ owner, object, how }) => (how === "helm" ? live.appliedBy(owner) : []));
+    const contents = denials.map(async ({ owner, how }) => (how === "helm" ? live.appliedBy(owner) : []));
     const objects = [...denials.map(({ object }) => object), ...(await Promise.all(contents)).flat()];
     const { policy } = this.record;
     const allowed = [...policy.allowed, ...objects.flatMap(({ metadata }) => metadata.uid ?? [])];
