@@ -158,7 +158,7 @@ export class KubeClient {
       const remedy = "Renew the credentials in the kubeconfig. A path or an exec plugin keeps them out of the state.";
       return failure("unauthorized", `${server} refused our credentials`, remedy);
     }
-    if (status === 403 && !/admission|denied request|being terminated/.test(message)) {
+    if (status === 403 && !/admission webhook|denied request|being terminated/.test(message)) {
       const remedy = "Bind the kubeconfig's user to cluster-admin: the controllers' own binding needs it.";
       return failure("missing-rights", `${server} does not let us do this`, remedy);
     }

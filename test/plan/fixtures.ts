@@ -7,6 +7,7 @@ import { idOf, refOf } from "../../src/kube/object";
 import { sha256 } from "../../src/lib/digest";
 import type { Desired, Observed } from "../../src/plan/inputs";
 import { plan, type Plan } from "../../src/plan/plan";
+import { NO_CHANGES } from "../../src/plan/prune/proof";
 import { configOf } from "../support/arguments";
 import { TINY_RELEASE } from "../support/releases";
 
@@ -59,6 +60,7 @@ export function planFor(desired: Desired, cluster: any, observed: Partial<Observ
     cluster: { state: cluster },
     source,
     patchedObjects: desired.rendered.objects,
+    pruneProof: NO_CHANGES,
     ...observed,
   });
 }

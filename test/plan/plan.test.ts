@@ -2,6 +2,7 @@ import { APPLIED, PAUSED, PRUNE, REPLACE_TOKEN } from "../../src/flux/model/meta
 import { idOf } from "../../src/kube/object";
 import { UNKNOWN } from "../../src/lib/unknown";
 import type { Plan } from "../../src/plan/plan";
+import { NO_CHANGES } from "../../src/plan/prune/proof";
 import { accepted, desiredOf, emptyCluster, ID, installedCluster, planFor } from "./fixtures";
 
 const planned = (result: Plan, id: string) => result.objects.find(({ manifest }) => idOf(manifest) === id)!;
@@ -90,23 +91,27 @@ test.each<[string, keyof typeof ID, (live: any, objects: any) => unknown, string
   expect(parseInt(object.liveAnnotations[APPLIED]!)).toBe(count);
 });
 
+const COMMIT = ["commit", "pruning"];
+const GATES = ["pruning", "gates", "leftovers"];
+
 test.each<[string, string[], (objects: any) => unknown, object?]>([
-  ["a file differs in Git", ["commit"], () => 0, { source: { state: { changes: [{ path: "a", action: "update" }] } } }],
-  ["the branch is missing", ["commit"], () => 0, { source: { state: { missingRef: "branch main", changes: [] } } }],
-  ["a preview fails to read Git", [], () => 0, { source: { problem: { code: "dns" } } }],
-  ["a preview has no key for Git yet", ["commit"], () => 0, { source: {} }],
-  ["a CRD stores a dropped version", ["commit"], (o) => (o[ID.crd].status = { storedVersions: ["v1beta2", "v1"] })],
+  ["a file differs in Git", COMMIT, () => 0, { source: { state: { changes: [{ path: "a", action: "update" }] } } }],
+  ["the branch is missing", COMMIT, () => 0, { source: { state: { missingRef: "branch main", changes: [] } } }],
+  ["the guard is needed", GATES, () => 0, { pruneProof: { ...NO_CHANGES, hasChanges: true } }],
+  ["a preview fails to read Git", [], () => 0, { source: { problem: { code: "dns" } }, pruneProof: undefined }],
+  ["a preview has no key for Git yet", ["commit", ...GATES], () => 0, { source: {}, pruneProof: undefined }],
+  ["a CRD stores a dropped version", COMMIT, (o) => (o[ID.crd].status = { storedVersions: ["v1beta2", "v1"] })],
   ["the component was renamed", ["claim"], (o) => (o[ID.state].data.holder = "urn:other")],
-  ["a controller is unavailable", ["gates", "leftovers"], (o) => (o[ID.deployment].status.availableReplicas = 0)],
+  ["a controller is unavailable", GATES, (o) => (o[ID.deployment].status.availableReplicas = 0)],
   ["an object is deleted", ["gates"], (o) => delete o[ID.secret]],
-  ["the source fails", ["gates", "leftovers"], (o) => (o[ID.source].status.conditions[0].status = "False")],
-  ["the root is suspended", ["gates", "leftovers"], (o) => (o[ID.root].spec.suspend = true)],
+  ["the source fails", GATES, (o) => (o[ID.source].status.conditions[0].status = "False")],
+  ["the root is suspended", GATES, (o) => (o[ID.root].spec.suspend = true)],
   [
     "an interrupted run left an object paused",
-    ["gates", "leftovers"],
+    GATES,
     (o) => (o[ID.source].metadata.annotations[PAUSED] = "held"),
   ],
-  ["our ConfigMap is deleted", ["commit", "claim", "gates", "leftovers"], (o) => delete o[ID.state]],
+  ["our ConfigMap is deleted", [...COMMIT, "claim", "gates", "leftovers"], (o) => delete o[ID.state]],
 ])("when %s, the steps that run again are %j", (_, steps, change, ...[observed]) => {
   expect(rerunSteps(after(change, observed))).toEqual(steps);
 });
