@@ -10,6 +10,7 @@ import { api, APP, configMap, expectRun, PATH, World } from "../support/world";
 
 const COMPONENTS = ["source-controller", "kustomize-controller", "helm-controller"];
 const RBAC = "rbac.authorization.k8s.io";
+const SHARD = { "sharding.fluxcd.io/key": "blue" };
 const SECRET_VALUE = "marker-name";
 const substituteFrom = ["ConfigMap", "Secret"].map((kind) => ({ kind, name: "cluster-variables" }));
 
@@ -52,7 +53,7 @@ const FLEET: Files = {
   ),
   ...child("tenant", { serviceAccountName: "tenant" }),
   ...configMaps("tenant", "of-tenant", "tenant-stays"),
-  ...child("sharded", {}, { "sharding.fluxcd.io/key": "blue" }),
+  ...child("sharded", { sourceRef: { kind: "GitRepository", name: "blue" } }, SHARD),
   ...configMaps("sharded", "of-shard", "shard-stays"),
   ...child("named", { postBuild: { substituteFrom } }),
   "named/cache.yaml": configMap("cache-${N}"),
@@ -69,6 +70,12 @@ const FLEET: Files = {
 };
 
 const world = World.shared({}, { cluster: { helmController: true } });
+
+function sourceOfShard(branch: string): Files {
+  const spec = { interval: "1h", url: world.repository.sshUrl, ref: { branch }, secretRef: { name: "flux-system" } };
+  const source = object("source.toolkit.fluxcd.io/v1", "GitRepository", "flux-system/blue", { metadata: { labels: SHARD }, spec });
+  return { [`${PATH}/blue.yaml`]: yamlOf(source) };
+}
 
 /** The UID of each ConfigMap that Flux has deployed, by name. */
 async function workloads(): Promise<Record<string, string>> {
@@ -117,7 +124,7 @@ describe("a Flux that was installed by hand, and has no root", () => {
     const { git } = await world.viaKey();
     await world.repository.commit({ "by-hand/other.yaml": configMap("other") });
     await world.repository.git(["branch", "prod", "main"]);
-    await world.repository.commit(FLEET, { branch: "prod" });
+    await world.repository.commit({ ...FLEET, ...sourceOfShard("prod") }, { branch: "prod" });
     const file = join(world.stack.dir, "flux.yaml");
     writeFileSync(file, (await world.sandbox.flux(["install", "--export", `--components=${COMPONENTS}`])).stdout);
     await world.cluster.kubectl("apply", "--server-side", "--field-manager=flux", "-f", file);
@@ -207,6 +214,7 @@ describe("a change that deletes in every way", () => {
     const files = [`${PATH}/of-root`, "tenant/of-tenant", "sharded/of-shard"].map((path) => [`${path}.yaml`, null]);
     const branch = await branchOff("harmful", {
       ...Object.fromEntries(files),
+      ...sourceOfShard("harmful"),
       ...chart("wiki", "1.0.1", "wiki-stays"),
     });
     bad = { ...branch, variables: { ...withValues({ TARGET: "shop" }).variables, secrets: { HIDDEN: "second-name" } } };
@@ -248,6 +256,7 @@ describe("after a change of path has failed", () => {
     good = world.args;
     const copies = Object.entries({
       ...FLEET,
+      ...sourceOfShard("prod"),
       ...child("apps", { force: true, path: "./later" }),
       [`${PATH}/shop.yaml`]: APP,
     })

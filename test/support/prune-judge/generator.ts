@@ -142,7 +142,10 @@ export class Generator {
 
   component(folder: Folder, effect?: Patch["effect"]): Component {
     const patches = effect || this.random.chance(0.4) ? this.patches(folder, effect) : [];
-    return { name: this.name("component"), files: [this.file()], patches };
+    const file = this.file();
+    // Flux breaks its own inventory when it skips a component's object in a folder that has become empty.
+    for (const manifest of file.manifests) if (manifest.metadata === NEVER_APPLIED) manifest.metadata = undefined;
+    return { name: this.name("component"), files: [file], patches };
   }
 
   /** One patch of an object in the folder, or none if no object is left that a patch can name. */

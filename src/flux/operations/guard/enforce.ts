@@ -35,17 +35,20 @@ async function probe(cluster: KubeClient, { policy }: GuardRecord, version: stri
   const [user = ""] = policy.users.kustomize;
   const asFlux = new KubeClient(cluster.connection.impersonating(user), STEP_FIELD_MANAGER);
   const path = await cluster.pathOf(stateConfigMapRef(policy.namespace));
+  let evidence: readonly string[] | undefined = ["the API server does not enforce the ValidatingAdmissionPolicy"];
   try {
     await asFlux.call("DELETE", `${path ?? ""}?dryRun=All`);
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     if (error.problem.evidence?.join().includes(`(${version})`)) return;
-    throw new Failure({ ...error.problem, retryForSeconds: error.problem.code === "missing-rights" ? 0 : Infinity });
+    if (error.problem.code === "missing-rights") throw new Failure({ ...error.problem, retryForSeconds: 0 });
+    if (error.problem.code !== "admission-refused") throw error;
+    evidence = error.problem.evidence;
   }
   throw new Failure({
     code: "admission-refused",
     cause: "the policy is not in force yet",
-    evidence: ["the API server does not enforce the ValidatingAdmissionPolicy"],
+    evidence,
     remedy: "Enable the ValidatingAdmissionPolicy admission plugin.",
     retryForSeconds: Infinity,
   });
