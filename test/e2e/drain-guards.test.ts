@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { type ProgramStack, SKIP_CHECKPOINTS } from "../../sandbox";
+import { DEFAULT_CLI, type ProgramStack, SKIP_CHECKPOINTS } from "../../sandbox";
 import { api, expectRun, programWith, World } from "../support/world";
 
-const world = World.shared({}, { cli: "latest" });
+const world = World.shared();
 const name = "renamed";
 const run = (stack: ProgramStack, [command, ...flags]: string[], env: object = {}) =>
   stack.run([command!, "--yes", "--skip-preview", ...flags], { env: { ...SKIP_CHECKPOINTS, ...env } });
@@ -56,21 +56,27 @@ test("the destroy of a stack whose takeover has failed removes nothing, and give
   expect(output).toContain(`It belongs to the stack ${before.owner} again`);
 });
 
-test("without the cluster, a destroy that runs the program says how to end, and that one says what was not drained", async () => {
-  const state = await world.stack.export();
-  const forget = { FLUX_BOOTSTRAP_FORGET_UNREACHABLE: "true" };
-  const undo = world.cluster.faults.cutApi();
-  try {
-    expect(expectRun(await run(world.stack, ["destroy", "--run-program"], forget), false)).toContain(
-      "FLUX_BOOTSTRAP_FORGET_UNREACHABLE=true pulumi destroy --run-program=false",
-    );
-    expect(expectRun(await run(world.stack, ["destroy", "--run-program=false"], forget), true)).toMatch(
-      /Nothing was drained.*load balancers.*volumes/,
-    );
-  } finally {
+describe("without the cluster", () => {
+  async function destroy(...flags: string[]) {
+    const state = await world.stack.export();
+    const undo = world.cluster.faults.cutApi();
+    const result = await run(world.stack, ["destroy", ...flags], { FLUX_BOOTSTRAP_FORGET_UNREACHABLE: "true" });
     await undo();
     await world.stack.import(state);
+    return result;
   }
+
+  // The oldest CLI lacks the flag.
+  (DEFAULT_CLI === "latest" ? test : test.skip)("a destroy that runs the program says how to end", async () => {
+    expect(expectRun(await destroy("--run-program"), false)).toContain(
+      "FLUX_BOOTSTRAP_FORGET_UNREACHABLE=true pulumi destroy --run-program=false",
+    );
+    expectRun(await destroy("--run-program=false"), true);
+  });
+
+  test("a destroy says what was not drained", async () => {
+    expect(expectRun(await destroy(), true)).toMatch(/Nothing was drained.*load balancers.*volumes/);
+  });
 });
 
 test("after a takeover, the former owner does not drain, and the new one does", async () => {

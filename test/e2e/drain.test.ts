@@ -76,7 +76,7 @@ const world = World.shared({
       configMap(name),
     ]),
   ),
-});
+}, { cluster: { helmController: true } });
 
 const CONFIG_MAPS = "/api/v1/namespaces/default/configmaps";
 const INNER = "/api/v1/namespaces/default/services/inner";

@@ -109,8 +109,8 @@ async function branchOff(branch: string, files: Files): Promise<{ branch: string
   return { branch };
 }
 
-async function upWithoutLoss(): Promise<string> {
-  const before = await workloads();
+async function upWithoutLoss(earlier?: Record<string, string>): Promise<string> {
+  const before = earlier ?? (await workloads());
   const output = await world.up();
   expect(output).toMatch(/Raised the guard[^]*Lifted the guard|Lifted the guard[^]*Raised the guard/);
   await expectNoGuard(world);
@@ -243,7 +243,7 @@ describe("a change that deletes in every way", () => {
   test("is undone by the former arguments, and each run names the guard until then", async () => {
     await world.set(good!);
     expect(await world.preview()).toContain("An update that did not finish has left the guard");
-    await upWithoutLoss();
+    await upWithoutLoss(before);
     expect(await workloads()).toEqual(before);
     await world.expectClean();
   });
