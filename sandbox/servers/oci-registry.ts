@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { mkdir, mkdtemp, readFile, writeFile } from "node:fs/promises";
 import * as http from "node:http";
 import * as https from "node:https";
@@ -23,6 +23,8 @@ export interface OciRegistry {
   storageRequests: http.IncomingHttpHeaders[];
   /** Pushes `files` as `repository:tag` with `flux push artifact`, and returns the digest. */
   push(name: string, files: Record<string, string | Buffer>): Promise<string>;
+  /** Pushes an artifact with these layers, by their media types, and returns the digest. */
+  pushLayers(name: string, layers: Record<string, Buffer>): Promise<string>;
   /** Makes a key pair with cosign. `sign` takes `repository@digest`. */
   newSigner(): Promise<{ publicKey: string; sign(name: string): Promise<void> }>;
   /** These strike the HTTPS hosts. */
@@ -101,6 +103,7 @@ export function startOciRegistry(): Promise<OciRegistry> {
         });
         return (JSON.parse(pushed) as { digest: string }).digest;
       },
+      pushLayers: (name, layers) => pushLayers(open, name, layers),
       async newSigner() {
         const [cosign, cwd] = [await program("cosign"), await mkdtemp(join(directory, "signer-"))];
         await run(cosign, ["generate-key-pair"], { cwd, env });
@@ -122,4 +125,25 @@ export function startOciRegistry(): Promise<OciRegistry> {
       },
     } satisfies Omit<OciRegistry, "stop">;
   });
+}
+
+async function pushLayers(host: string, name: string, layers: Record<string, Buffer>): Promise<string> {
+  const [repository = "", tag = ""] = name.split(":");
+  async function upload(method: string, path: (digest: string) => string, mediaType: string, body: Buffer) {
+    const digest = `sha256:${createHash("sha256").update(body).digest("hex")}`;
+    const url = `http://${host}/v2/${repository}/${path(digest)}`;
+    const { ok, status } = await fetch(url, { method, body, headers: { "content-type": mediaType } });
+    if (!ok) throw new Error(`${method} ${url}: HTTP ${status}`);
+    return { mediaType, digest, size: body.length };
+  }
+  const blob = (mediaType: string, body: Buffer) =>
+    upload("POST", (digest) => `blobs/uploads/?digest=${digest}`, mediaType, body);
+  const manifest = {
+    schemaVersion: 2,
+    mediaType: "application/vnd.oci.image.manifest.v1+json",
+    config: await blob("application/vnd.oci.empty.v1+json", Buffer.from("{}")),
+    layers: await Promise.all(Object.entries(layers).map(([mediaType, body]) => blob(mediaType, body))),
+  };
+  const body = Buffer.from(JSON.stringify(manifest));
+  return (await upload("PUT", () => `manifests/${tag}`, manifest.mediaType, body)).digest;
 }

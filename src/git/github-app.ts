@@ -1,8 +1,8 @@
 import { sign } from "node:crypto";
-import { rootCertificates } from "node:tls";
 import { Failure, messageOf } from "../lib/failure";
 import { request } from "../lib/http/request";
-import { isObject, type JsonObject } from "../lib/json";
+import { systemTrust } from "../lib/http/trust";
+import { isObject, type JsonObject, tryParseJson } from "../lib/json";
 import type { GitHubApp, HttpAccess } from "./remote";
 
 /** Exchanges the App's key for a token that works as a Git password for an hour. */
@@ -14,7 +14,7 @@ export async function installationToken(app: GitHubApp, { caCertificate, proxy }
     "user-agent": "flux-bootstrap",
   };
   // The user's CA may cover only the Git server or a proxy, so the public CAs stay trusted.
-  const tls = caCertificate === undefined ? undefined : { ca: [...rootCertificates, caCertificate].join("\n") };
+  const tls = systemTrust(caCertificate);
 
   const call = async (method: string, path: string): Promise<JsonObject | undefined> => {
     const options = { method, headers, tls, proxy, limit: 4 * 2 ** 20 };
@@ -22,7 +22,8 @@ export async function installationToken(app: GitHubApp, { caCertificate, proxy }
       throw tokenFailure(app, messageOf(error), /certificate/.test(messageOf(error)) ? 0 : Infinity);
     });
     if (status === 404) return undefined;
-    const reply = readJson(body.toString());
+    const parsed = tryParseJson(body.toString());
+    const reply = isObject(parsed) ? parsed : {};
     if (status < 300) return reply;
     const message = typeof reply.message === "string" ? reply.message : "";
     const transient = status >= 500 || status === 429 || /rate limit/i.test(message);
@@ -45,15 +46,6 @@ function jwt({ appId, privateKey }: GitHubApp): string {
   // The token is dated a minute back, in case our clock is ahead of GitHub's.
   const signed = `${encode({ alg: "RS256", typ: "JWT" })}.${encode({ iss: appId, iat: now - 60, exp: now + 480 })}`;
   return `${signed}.${sign("sha256", Buffer.from(signed), privateKey).toString("base64url")}`;
-}
-
-function readJson(text: string): JsonObject {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isObject(value) ? value : {};
-  } catch {
-    return {};
-  }
 }
 
 function tokenFailure({ appId }: GitHubApp, reason: string, retryForSeconds: number): Failure {

@@ -5,6 +5,12 @@ import { Tree } from "./tree";
 /** How far back a revision is looked for. Flux is asked to fetch first, so it is never far behind the tip. */
 const HISTORY = 200;
 
+/** Whether `commit` is in the recent history of the branch. */
+export async function isMerged(repository: Repository, branch: string, commit: string): Promise<boolean> {
+  const tip = await repository.fetch(branch, HISTORY, "tree:0");
+  return tip !== undefined && (await repository.text(["rev-list", tip])).split("\n").includes(commit);
+}
+
 /**
  * Whether `candidate` is on the branch, at `commit` or after it. When `commit` is not in the recent history, it is either
  * further back or the branch has been rewritten, and `holdsOurFiles` decides. Fails if the tip has lost those files too.

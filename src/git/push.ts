@@ -1,4 +1,5 @@
 import { Failure } from "../lib/failure";
+import { isMerged } from "./history";
 import type { Repository } from "./repository";
 import { signedCommit, type Signing } from "./sign";
 import { type FileChanges, Tree } from "./tree";
@@ -98,8 +99,10 @@ async function prepareCommit(
   }
 
   const pushBranchTip = await repository.fetch(pushBranch);
-  const parent = pushBranchTip === undefined ? base.tree : new Tree(repository, pushBranchTip);
-  const commit = await commitOn(parent, pushBranchTip === undefined ? changes : await request.changes(parent));
+  // Merging a branch again would bring back nothing that has been reverted since.
+  const isOpen = pushBranchTip !== undefined && !(await isMerged(repository, branch, pushBranchTip));
+  const parent = isOpen ? new Tree(repository, pushBranchTip) : base.tree;
+  const commit = await commitOn(parent, isOpen ? await request.changes(parent) : changes);
   const result = { state: "proposed", commit, branch: pushBranch } as const;
   if (commit === pushBranchTip) return { result };
   const isNew = pushBranchTip === undefined && parent.id !== undefined;

@@ -84,7 +84,7 @@ export class KubeClient {
   async create(object: Manifest): Promise<void> {
     const path = `${(await this.pathOf({ ...refOf(object), name: undefined })) ?? ""}?fieldManager=${this.fieldManager}`;
     if (await this.call("POST", path, object)) return;
-    throw this.failure(409, `the namespace of ${object.kind} ${object.metadata.name} is gone`);
+    throw namespaceIsGone(object);
   }
 
   /** A forced server-side apply. Returns the object as the server stored it. */
@@ -93,7 +93,7 @@ export class KubeClient {
     const path = `${(await this.pathOf(refOf(object))) ?? ""}?${query}`;
     const live = await this.call<LiveObject>("PATCH", path, object, "application/apply-patch+yaml");
     if (live) return live;
-    throw this.failure(409, `the namespace of ${object.kind} ${object.metadata.name} is gone`);
+    throw namespaceIsGone(object);
   }
 
   /** Keeps the object's grace period, because a controller that is killed holds its lease for another 35 seconds. */
@@ -166,6 +166,10 @@ export class KubeClient {
       const remedy = "Exempt the object from the policy that the server names, or meet it with patches.";
       return failure("admission-refused", `${server} refused a change`, remedy);
     }
+    if (status === 409) {
+      const remedy = "Find out what else writes to the object, from its managedFields. Then run `pulumi up` again.";
+      return failure("object-changed", "something else keeps changing an object that we write", remedy, Infinity);
+    }
     if (status === NO_REPLY && /certificate/i.test(message)) {
       const remedy = "Get a fresh kubeconfig: its certificate authority does not match this server.";
       return failure("api-certificate", `the certificate of ${server} is not trusted`, remedy);
@@ -174,6 +178,11 @@ export class KubeClient {
     const remedy = "Check that the cluster is up and can be reached from here, then run `pulumi up` again.";
     return failure("api-unreachable", `the API server ${server} ${outcome}`, remedy, Infinity);
   }
+}
+
+function namespaceIsGone({ kind, metadata }: Manifest): Failure {
+  const cause = `the namespace of ${kind} ${metadata.name} is gone`;
+  return new Failure({ code: "object-changed", cause, remedy: "Run `pulumi up` again.", retryForSeconds: Infinity });
 }
 
 function groupPath(apiVersion: string): string {

@@ -3,10 +3,10 @@ import { createSecureContext } from "node:tls";
 import { type Failure, messageOf } from "../lib/failure";
 import type { Tls } from "../lib/http/connection-pool";
 import { parseProxy } from "../lib/http/proxy";
+import { systemTrust } from "../lib/http/trust";
 import { type JsonObject, objectsAt } from "../lib/json";
 import type { ExecPlugin } from "./exec-plugin";
 import { badKubeconfig, type KubeconfigFile, loadAmbient, loadGiven, readFile } from "./kubeconfig-files";
-import { systemRoots } from "./system-roots";
 
 export interface ClusterAccess {
   /** YAML, JSON or a path. Without it, KUBECONFIG or ~/.kube/config is read and `context` is required. */
@@ -140,7 +140,9 @@ function tlsOf(cluster: Entry): Tls {
   const remedy = "Remove insecure-skip-tls-verify.";
   if (ca && insecure) throw bothSet("a certificate authority and insecure-skip-tls-verify", cluster.label, remedy);
   const servername = text(cluster.fields, "tls-server-name");
-  const trust = insecure ? { rejectUnauthorized: false } : { ca: ca ?? systemRoots(), allowPartialTrustChain: true };
+  const trust = insecure
+    ? { rejectUnauthorized: false }
+    : { ...(ca ? { ca } : systemTrust()), allowPartialTrustChain: true };
   return { rejectUnauthorized: true, ...trust, ...(servername ? { servername } : {}) };
 }
 

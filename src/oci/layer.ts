@@ -33,7 +33,9 @@ export async function unpackLayer(layer: Buffer, url: string): Promise<Map<strin
   } catch (error) {
     if (error instanceof Failure) throw error;
     if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") throw tooLarge;
-    throw badArtifact(url, `has a first layer that is not a gzipped tar: ${messageOf(error)}`);
+    const { problem } = badArtifact(url, `has a layer that is not a gzipped tar: ${messageOf(error)}`);
+    const advice = "If another layer holds the manifests, set the OCIRepository's spec.layerSelector in patches.";
+    throw new Failure({ ...problem, remedy: `${problem.remedy} ${advice}` });
   }
   return files;
 }

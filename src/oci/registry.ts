@@ -1,14 +1,17 @@
-import { rootCertificates } from "node:tls";
+import { Failure } from "../lib/failure";
 import { sha256 } from "../lib/digest";
 import { type HttpResponse, NetworkError, request } from "../lib/http/request";
+import type { Tls } from "../lib/http/connection-pool";
+import { systemTrust } from "../lib/http/trust";
 import { isObject, type Json, type JsonObject, objectsAt, tryParseJson } from "../lib/json";
+import { bearerChallenge } from "./challenge";
 import { badArtifact, explainNetworkError, explainStatus } from "./errors";
 
 /** How this machine reaches one repository of a registry. */
 export interface RegistryAccess {
   /** `oci://host/repository`. */
   readonly url: string;
-  /** Set for plain HTTP. */
+  /** Permits plain HTTP, and without `caCertificate` any certificate. */
   readonly insecure?: boolean;
   readonly username?: string;
   readonly password?: string;
@@ -38,17 +41,23 @@ export function locationOf(url: string): { host: string; repository: string } {
 
 /** Pulls from one repository. Each method makes one attempt. */
 export class Registry {
-  private readonly base: URL;
+  private base: URL;
+  private readonly tls: Tls;
+  private hasAnswered = false;
   private readonly scope: string;
   private authorization?: string;
 
   constructor(private readonly access: RegistryAccess) {
     const { host, repository } = locationOf(access.url);
-    this.base = new URL(`${access.insecure ? "http" : "https"}://${host}/v2/${repository}/`);
+    this.base = new URL(`https://${host}/v2/${repository}/`);
+    // A private registry may keep its layers on a public host.
+    const { insecure, caCertificate } = access;
+    this.tls = insecure && caCertificate === undefined ? { rejectUnauthorized: false } : systemTrust(caCertificate);
     this.scope = `repository:${repository}:pull`;
   }
 
   async tags(): Promise<string[]> {
+    await this.chooseScheme();
     const tags: string[] = [];
     let url = new URL("tags/list?n=1000", this.base);
     for (let page = 0; page < MAX_PAGES; page++) {
@@ -65,21 +74,29 @@ export class Registry {
 
   /** The manifest that a tag or a digest names, or `undefined` when the registry has none. */
   async manifest(reference: string): Promise<{ digest: string; content: JsonObject } | undefined> {
+    await this.chooseScheme();
     const reply = await this.get(new URL(`manifests/${reference}`, this.base));
     if (!reply) return undefined;
     return { digest: this.verified(reply.body, reference), content: this.parse(reply.body) };
   }
 
-  /** The layer that source-controller unpacks: the first one, and in an index that of linux/amd64. */
-  async firstLayer(manifest: JsonObject): Promise<Buffer> {
+  /** The layer that source-controller unpacks: the first one of `mediaType`, and in an index that of linux/amd64. */
+  async layer(manifest: JsonObject, mediaType?: string): Promise<Buffer> {
     const { url } = this.access;
     const { digest: nested } =
       objectsAt(manifest, "manifests").find((entry) =>
         objectsAt(entry, "platform").every(({ os, architecture }) => os === "linux" && architecture === "amd64"),
       ) ?? {};
     const image = isDigest(nested) ? (await this.manifest(nested))?.content : manifest;
-    const [{ digest, size } = {}] = objectsAt(image, "layers");
-    if (!isDigest(digest)) throw badArtifact(url, "has no layer");
+    const layers = objectsAt(image, "layers");
+    const { digest, size } = layers.find((layer) => !mediaType || layer.mediaType === mediaType) ?? {};
+    if (!isDigest(digest)) {
+      const types = layers.flatMap((layer) => (typeof layer.mediaType === "string" ? layer.mediaType : [])).join(", ");
+      throw badArtifact(
+        url,
+        mediaType && types ? `has no layer of the type ${mediaType}, only ${types}` : "has no layer",
+      );
+    }
     if (Number(size) > MAX_LAYER_BYTES) {
       throw badArtifact(url, `has a layer of more than ${MAX_LAYER_BYTES / 2 ** 20} MiB`, "too-large");
     }
@@ -87,6 +104,20 @@ export class Registry {
     if (!reply) throw badArtifact(url, `lacks the layer ${digest}`);
     this.verified(reply.body, digest);
     return reply.body;
+  }
+
+  /** With `insecure`, Flux tries HTTPS first too. */
+  private async chooseScheme(): Promise<void> {
+    if (!this.access.insecure || this.hasAnswered) return;
+    const ping = (protocol: string): Promise<unknown> => {
+      this.base = new URL(`${protocol}//${locationOf(this.access.url).host}${this.base.pathname}`);
+      return this.send(new URL("/v2/", this.base), "", undefined, MAX_REPLY_BYTES);
+    };
+    await ping("https:").catch((error: unknown) => {
+      if (error instanceof Failure && error.problem.code === "registry-unreachable") return ping("http:");
+      throw error;
+    });
+    this.hasAnswered = true;
   }
 
   private verified(bytes: Buffer, reference: string): string {
@@ -113,15 +144,16 @@ export class Registry {
     return reply;
   }
 
-  private async logIn(challenge: string): Promise<string | undefined> {
+  private async logIn(header: string): Promise<string | undefined> {
     const { username = "", password } = this.access;
     const basic = password && `Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`;
-    if (!/^bearer /i.test(challenge)) return basic;
+    const challenge = bearerChallenge(header);
+    if (!challenge) return basic;
 
-    const parameter = (name: string): string => new RegExp(`\\b${name}="([^"]*)"`).exec(challenge)?.[1] ?? "";
-    const realm = this.nextUrl(parameter("realm"), this.base);
-    realm.searchParams.set("service", parameter("service"));
-    realm.searchParams.set("scope", this.scope);
+    const realm = this.nextUrl(challenge.realm ?? "", this.base);
+    realm.searchParams.set("service", challenge.service ?? "");
+    // Azure has a scope of its own for listing tags. Some registries read only the first scope.
+    for (const scope of new Set([challenge.scope ?? this.scope, this.scope])) realm.searchParams.append("scope", scope);
     const reply = await this.send(realm, realm.origin, basic, MAX_REPLY_BYTES);
     if (reply.status !== 200) throw explainStatus(this.access, reply);
     const { token, access_token: accessToken } = this.parse(reply.body);
@@ -135,15 +167,13 @@ export class Registry {
     authorization: string | undefined,
     limit: number,
   ): Promise<HttpResponse & { origin: string }> {
-    const { caCertificate, proxy } = this.access;
-    // A private registry may keep its layers on a public host.
-    const tls = caCertificate === undefined ? undefined : { ca: [...rootCertificates, caCertificate].join("\n") };
+    const { proxy } = this.access;
     const timeout = limit > MAX_REPLY_BYTES ? 120_000 : 15_000;
     let url = start;
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const login = authorization && url.origin === trustedOrigin ? { authorization } : undefined;
       const headers = { accept: `${MANIFEST_TYPES}, */*`, ...login };
-      const reply = await request(url, { headers, tls, proxy, limit, timeout }).catch((error: unknown) => {
+      const reply = await request(url, { headers, tls: this.tls, proxy, limit, timeout }).catch((error: unknown) => {
         throw error instanceof NetworkError ? explainNetworkError(this.access, error) : error;
       });
       const { location } = reply.headers;

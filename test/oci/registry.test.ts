@@ -1,12 +1,17 @@
+import type { RequestListener } from "node:http";
 import { gzipSync } from "node:zlib";
 import { buffer } from "node:stream/consumers";
 import { pack } from "tar-stream";
 import { startProxy } from "../../sandbox";
+import { relay } from "../../sandbox/host/http";
+import { artifactOpener } from "../../src/flux/build/artifact";
 import { filesOf, findArtifact } from "../../src/flux/sources/oci/artifact";
 import { ociSource } from "../../src/flux/sources/oci/source";
 import { unpackLayer } from "../../src/oci/layer";
 import { locationOf, Registry, type RegistryAccess } from "../../src/oci/registry";
 import { ociAccess, sharedRegistry } from "../support/release-sources";
+import { archiveOf } from "../support/releases";
+import { serve, serverCertificate } from "../support/servers";
 
 const server = sharedRegistry();
 const digests: Record<string, string> = {};
@@ -86,6 +91,124 @@ test("retries failed handshakes, 429 and 5xx", async () => {
   expect(await source.resolve(undefined as never, "")).toBe(`v1.0.0@${digests["v1.0.0"]}`);
   expect(server.faults.pending()).toBe(0);
   expect(report.mock.calls.join("\n")).toMatch(/cannot reach the registry[^]*HTTP 429[^]*HTTP 503/);
+});
+
+const sourceFor = (repository: string, ref: object) => {
+  const registry = { url: `oci://${server.hosts.open}/${repository}`, insecure: true };
+  const access = { kind: "OCIRepository", registry, ref, onlyClusterLogsIn: false } as const;
+  return { url: registry.url, source: ociSource(access, { deadline: 0, report: jest.fn() }) };
+};
+
+describe("a layerSelector", () => {
+  const mediaType = "application/vnd.acme.manifests.tar+gzip";
+  const ref = { tag: "v1" };
+  const request = (...patches: unknown[]) => ({
+    managedFiles: {
+      ...{ path: "apps", namespace: "flux-system", components: "", sync: "" },
+      patches: patches.map((patch) => ({ patch: JSON.stringify(patch) })),
+    },
+  });
+  const read = (...patches: unknown[]) => sourceFor("layers", ref).source.read(request(...patches), {});
+
+  beforeAll(async () => {
+    const manifests = await archiveOf({ "apps/app.yaml": "second", "apps/logo.png": "" });
+    await server.pushLayers("layers:v1", { "text/plain": Buffer.from("Notes"), [mediaType]: manifests });
+  });
+
+  test.each([
+    [{ kind: "OCIRepository", spec: { layerSelector: { mediaType } } }],
+    [[{ op: "add", path: "/spec/layerSelector", value: { mediaType } }]],
+    [[{ op: "add", path: "/spec/layerSelector/mediaType", value: mediaType }]],
+  ])("in the patch %j chooses the layer that is checked", async (patch) => {
+    expect(await read(patch)).toMatchObject({ warnings: [] });
+  });
+
+  test("is advised when it is missing, and the layers are listed when it matches none", async () => {
+    await expect(read()).rejects.toMatchObject(refusal("bad-artifact", "layerSelector"));
+    await expect(read({ spec: { layerSelector: { mediaType: "other" } } })).rejects.toThrow(
+      `has no layer of the type other, only text/plain, ${mediaType}`,
+    );
+  });
+
+  test.each([
+    ["extract", ["apps/app.yaml"]],
+    ["copy", ["apps/app.yaml", "apps/logo.png"]],
+  ])("with the operation %s gives the files that Flux builds from", async (operation, expected) => {
+    const { url, source } = sourceFor("layers", ref);
+    const checkout = { kind: "OCIRepository", spec: { url, ref, layerSelector: { mediaType, operation } } };
+    const tree = await source.withCheckouts(request(), (open) => artifactOpener(open)({ checkout, includes: [] }), {});
+    expect((await tree!.list("apps")).map(({ path }) => path)).toEqual(expected);
+  });
+});
+
+describe("two tags of the highest version, among many", () => {
+  const push = async (tag: string, text: string) =>
+    server.pushLayers(`twins:${tag}`, { "text/plain": Buffer.from(text) });
+  beforeAll(() => Promise.all(Array.from({ length: 20 }, (_, patch) => push(`1.0.${patch}`, "old"))));
+
+  test("are both accepted for one digest", async () => {
+    const [digest, , other] = [await push("1.9.0", "new"), await push("v1.9.0", "new"), await push("0.1.0", "other")];
+    const { source } = sourceFor("twins", { semver: "1.x" });
+    const accepts = (revision: string) => source.isAtOrAfter(revision, `1.9.0@${digest}`, undefined as never);
+    expect([await accepts(`v1.9.0@${digest}`), await accepts(`v1.9.0@${other}`)]).toEqual([true, false]);
+  });
+
+  test("are refused for different digests, since Flux may take either", async () => {
+    await Promise.all([push("2.0.0", "one"), push("v2.0.0", "another")]);
+    await expect(sourceFor("twins", { semver: "*" }).source.resolve(undefined as never, "")).rejects.toThrow(
+      /bad-artifact.*2\.0\.0 and v2\.0\.0/,
+    );
+  });
+});
+
+describe("behind a front of its own", () => {
+  const stops: (() => void)[] = [];
+  afterEach(() => stops.splice(0).forEach((stop) => stop()));
+
+  /** `guard` may answer in the registry's place. */
+  async function front(guard: (...args: Parameters<RequestListener>) => unknown, intermediate = false) {
+    const identity = await serverCertificate({ intermediate });
+    const [host, port] = server.hosts.open.split(":");
+    const { url, stop } = await serve(
+      (request, response) => guard(request, response) || relay(request, response, { host: host!, port: Number(port) }),
+      identity,
+    );
+    stops.push(stop);
+    return { url: `${url.replace("https", "oci")}/fleet`, caCertificate: identity.ca };
+  }
+
+  test.each<[string, (realm: string, scope: string) => string | string[]]>([
+    ["in quotes", (realm, scope) => `Bearer realm="${realm}",service="a, b",scope="${scope}"`],
+    ["without quotes", (realm, scope) => `bearer Realm=${realm}, service="a, b", scope=${scope}`],
+    [
+      "after another scheme",
+      (realm, scope) => ["Negotiate abc==", `Bearer realm="${realm}",service="a, b",scope="${scope}"`],
+    ],
+    ["after Basic", (realm, scope) => `Basic realm="x", Bearer realm="${realm}",service="a\\, b",scope="${scope}"`],
+  ])("a registry gives a token for the scope that it asks for %s", async (_, challenge) => {
+    const access = await front(({ url, headers }, response) => {
+      const { pathname, searchParams, origin } = new URL(url!, `https://${headers.host}`);
+      // Some registries read only the first scope.
+      const token = `${searchParams.get("service")} ${searchParams.get("scope")}`;
+      if (pathname === "/token") return response.end(JSON.stringify({ token }));
+      const scope = `repository:fleet:${pathname.includes("/tags/") ? "metadata_read" : "pull"}`;
+      if (headers.authorization === `Bearer a, b ${scope}`) return undefined;
+      return response.writeHead(401, { "www-authenticate": challenge(`${origin}/token`, scope) }).end();
+    });
+    expect((await pull(access, { semver: ">=1" })).text).toBe("v1.10.0");
+  });
+
+  test("its authority may be an intermediate", async () => {
+    expect((await pull(await front(() => undefined, true))).text).toBe("v1.0.0");
+  });
+});
+
+test("`insecure` tries HTTPS first, and checks the certificate only against a given authority", async () => {
+  const access = { ...ociAccess(server, "bearer"), insecure: true };
+  expect((await pull({ ...access, caCertificate: undefined })).text).toBe("v1.0.0");
+  await expect(pull({ ...access, caCertificate: (await serverCertificate()).ca })).rejects.toMatchObject(
+    refusal("certificate"),
+  );
 });
 
 test("spells out Docker Hub's short names", () => {

@@ -10,7 +10,7 @@ export interface OciArgs {
   readonly semver?: pulumi.Input<string>;
   /** One artifact, as `sha256:…`. None by default. Changing it does what changing `tag` does. */
   readonly digest?: pulumi.Input<string>;
-  /** Whether the registry speaks plain HTTP, which exposes the login; false by default. Changing it updates the source. */
+  /** Permits plain HTTP, and without `caCertificate` any certificate; false by default. Changing it updates the source. */
   readonly insecure?: boolean;
   /**
    * The user of a login that may pull. Pulls are anonymous by default. With `provider` or `existingSecret`, only the

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { cached } from "../../lib/batch";
 import { digest } from "../../lib/digest";
-import { canonicalJson, type JsonObject } from "../../lib/json";
+import { canonicalJson, type JsonObject, objectsAt } from "../../lib/json";
 import { normalizeSpecPath } from "../model/paths";
 import { generateArtifact, type GeneratorSpec } from "./artifact-generator";
 import { entriesAt, type FileTree, type Leaf, treeOf, unreadableTree } from "./file-tree";
@@ -48,6 +48,8 @@ export function artifactOpener(openCheckout: OpenCheckout): (artifact: Artifact)
     }
     const rules = artifact.checkout.spec as ArtifactRules;
     const commit = await openCheckout(artifact.checkout);
+    // source-controller stores a copied layer as it is.
+    if (objectsAt(artifact.checkout.spec, "layerSelector").some(({ operation }) => operation === "copy")) return commit;
     let tree = commit && checkedOut(commit, rules);
     for (const { artifact: included, fromPath, toPath } of artifact.includes) {
       const from = await open(included);

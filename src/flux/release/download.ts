@@ -1,6 +1,7 @@
 import { sha256 } from "../../lib/digest";
 import { Failure, messageOf } from "../../lib/failure";
 import { NetworkError, request } from "../../lib/http/request";
+import { systemTrust } from "../../lib/http/trust";
 import { retry, type RetryContext } from "../../lib/retry";
 import { MAX_BYTES, tooLarge } from "./files";
 
@@ -52,11 +53,13 @@ async function download(start: URL, notFoundRemedy: string): Promise<Buffer> {
 
   let url = start;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const { status, headers, body } = await request(url, { limit: MAX_BYTES }).catch((error: unknown) => {
-      if (!(error instanceof NetworkError)) throw failed(messageOf(error));
-      if (error.code === "EMSGSIZE") throw tooLarge(displayUrl(start));
-      throw failed(error.message, { transient: !/CERT|SIGNATURE/.test(error.code ?? "") });
-    });
+    const { status, headers, body } = await request(url, { limit: MAX_BYTES, tls: systemTrust() }).catch(
+      (error: unknown) => {
+        if (!(error instanceof NetworkError)) throw failed(messageOf(error));
+        if (error.code === "EMSGSIZE") throw tooLarge(displayUrl(start));
+        throw failed(error.message, { transient: !/CERT|SIGNATURE/.test(error.code ?? "") });
+      },
+    );
     if (status === 200) return body;
     if (status === 404) throw failed("HTTP 404", { remedy: notFoundRemedy });
     if (status < 300 || status >= 400 || headers.location === undefined) {

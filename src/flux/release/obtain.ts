@@ -43,6 +43,7 @@ export async function obtainRelease(
   }
   const resolvedVersion = requireVersion(version ?? release.version);
   requireSupported(resolvedVersion);
+  requireSameMinor(resolvedVersion, release);
   return { ...selectComponents(release, components), version: resolvedVersion };
 }
 
@@ -88,6 +89,17 @@ async function fromVersion(
   const release = parseRelease(files);
   await writeCache(version, release);
   return release;
+}
+
+/** An archive does not state its version, but Flux 2.N has source-controller 1.N. */
+function requireSameMinor(version: string, { components }: Release): void {
+  const minor = /source-controller:v1\.(\d+)\./.exec(JSON.stringify(components["source-controller"] ?? []))?.[1];
+  if (minor === undefined || !version.startsWith("v2.") || version.startsWith(`v2.${minor}.`)) return;
+  throw new Failure({
+    code: "version-mismatch",
+    cause: `\`version\` is ${version}, but \`manifests\` has source-controller 1.${minor}, which belongs to Flux 2.${minor}`,
+    remedy: `Give the manifests of Flux ${version}, or set \`version\` to the release that they come from.`,
+  });
 }
 
 function requireVersion(version: string | undefined): string {

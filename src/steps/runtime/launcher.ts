@@ -7,8 +7,10 @@ import type { Step, StepContext } from "./step";
 /** Set by the script that loads the step's bundle. */
 declare const envelope: Envelope<unknown>;
 
-/** The command provider passes a run's stderr to the next run in a variable, which Linux limits to 128 KiB. */
+/** The command provider passes a run's stdout and stderr to the next run in variables, which Linux limits to 128 KiB. */
 const MAX_STDERR = 60_000;
+const MAX_NOTES_BYTES = 60_000;
+const MAX_NOTE = 4000;
 
 /** Runs a step as the main program of this process. */
 export function launch(step: Step<unknown, unknown>): void {
@@ -20,7 +22,7 @@ export function launch(step: Step<unknown, unknown>): void {
 
   let printed = 0;
   const printToStderr = (text: string): void => {
-    printed += text.length + 1;
+    printed += Buffer.byteLength(text) + 1;
     if (printed < MAX_STDERR) process.stderr.write(`${text}\n`);
   };
   const print = progress ? progressWriter(progress) : printToStderr;
@@ -53,8 +55,21 @@ export function launch(step: Step<unknown, unknown>): void {
     addSecrets: (source) => secretSources.push(source),
   };
   step.run(context).then((output) => {
-    exit(process.stdout, JSON.stringify({ output, notes, at: Date.now() } satisfies StepResult<unknown>), 0);
+    exit(
+      process.stdout,
+      JSON.stringify({ output, notes: capped(notes), at: Date.now() } satisfies StepResult<unknown>),
+      0,
+    );
   }, fail);
+}
+
+function capped(notes: readonly LogMessage[]): LogMessage[] {
+  let bytes = 0;
+  const kept = notes
+    .map(({ level, text }) => ({ level, text: text.length > MAX_NOTE ? `${text.slice(0, MAX_NOTE)}…` : text }))
+    .filter((note) => (bytes += Buffer.byteLength(JSON.stringify(note))) < MAX_NOTES_BYTES);
+  const left = notes.length - kept.length;
+  return left > 0 ? [...kept, { level: "warn", text: `${left} more messages are left out.` }] : kept;
 }
 
 function internalError(error: unknown): Problem {

@@ -14,7 +14,10 @@ import { serve } from "../../support/servers";
 // No CLI has this version, so one that happens to be on PATH is ignored.
 const version = "v2.99.0";
 const { components } = DEFAULT_OPTIONS;
-const expected = { ...parseRelease(TINY_RELEASE), version };
+const RELEASE = Object.fromEntries(
+  Object.entries(TINY_RELEASE).map(([name, text]) => [name, text.replace(":v1.0.0", ":v1.99.3")]),
+);
+const expected = { ...parseRelease(RELEASE), version };
 const exported = renderComponents(expected, { ...DEFAULT_OPTIONS, version }).text;
 const ARCHIVE = `/download/${version}/manifests.tar.gz`;
 const environment = { ...process.env };
@@ -31,7 +34,7 @@ let reports: string[];
 beforeEach(async () => {
   folder = mkdtempSync(join(tmpdir(), "obtain-"));
   process.env = { ...environment, XDG_CACHE_HOME: join(folder, "cache") };
-  archive = await archiveOf(TINY_RELEASE);
+  archive = await archiveOf(RELEASE);
   assets = assetsOf(version, archive);
   [interruptions, requests, reports] = [[], [], []];
   server = await serve((request, response) => {
@@ -84,7 +87,7 @@ describe("the download", () => {
   });
 
   test("is refused, and not cached, when its checksum differs", async () => {
-    assets[ARCHIVE] = await archiveOf({ ...TINY_RELEASE, "policies.yaml": "" });
+    assets[ARCHIVE] = await archiveOf({ ...RELEASE, "policies.yaml": "" });
     await expect(obtain({}, { time: 0 })).rejects.toThrow("[checksum-mismatch]");
     expect(readdirSync(folder)).toEqual([]);
   });
@@ -138,7 +141,7 @@ describe("the cache", () => {
 
   test("never hides an edit to `manifests`", async () => {
     await obtain({ manifests: file(archive) });
-    const edited = await archiveOf({ ...TINY_RELEASE, "policies.yaml": "" });
+    const edited = await archiveOf({ ...RELEASE, "policies.yaml": "" });
     expect((await obtain({ manifests: file(edited) })).policies).toEqual([]);
   });
 });
@@ -158,7 +161,7 @@ describe("`manifests`", () => {
   });
 
   test("writes nothing, whatever an archive's entries are called", async () => {
-    const strayed = Object.entries(TINY_RELEASE).map(([name, text]) => [`${folder}/link/../${name}`, text]);
+    const strayed = Object.entries(RELEASE).map(([name, text]) => [`${folder}/link/../${name}`, text]);
     const link = { name: "extra.yaml", type: "symlink", linkname: folder } as const;
     const manifests = file(await archiveOf({ ...Object.fromEntries(strayed), "._rbac.yaml": "\0" }, link));
     expect(await obtain({ manifests })).toEqual(expected);
@@ -167,6 +170,11 @@ describe("`manifests`", () => {
 
   test.each<[string, () => Partial<ReleaseRequest>, string]>([
     ["another version", () => ({ manifests: file(exported), version: "v2.8.8" }), "version-mismatch"],
+    [
+      "an archive of another minor release",
+      () => ({ manifests: file(archive), version: "v2.98.0" }),
+      "version-mismatch",
+    ],
     ["an archive with no version", () => ({ manifests: file(archive), version: undefined }), "version-missing"],
     ["nothing at all", () => ({ version: undefined }), "version-missing"],
     ["an old version", () => ({ version: "v2.7.1" }), "version-unsupported"],

@@ -90,6 +90,11 @@ test("a shard gets the lockdown and the feature gates of its controller", async 
   }
 });
 
+test("on OpenShift, source-controller keeps the group that lets it write to its claim", async () => {
+  const { pod } = await build({ platform: "openshift", storage: { size: "1Gi" } });
+  expect([pod("source").securityContext, pod("kustomize").securityContext]).toEqual([{ fsGroup: 1337 }, undefined]);
+});
+
 test("on OpenShift, every controller may use the nonroot constraint and fits it", async () => {
   const { pod, container, find } = await build({ platform: "openshift", namespace: "gitops" });
   for (const name of ["source", "kustomize", "helm", "notification"]) {

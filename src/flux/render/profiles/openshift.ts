@@ -5,7 +5,7 @@ import { podPatch, toPatch } from "../patch";
 import type { Profile } from "./profile";
 
 export const openShift: Profile = {
-  patches({ platform }) {
+  patches({ platform, storage }) {
     if (platform !== "openshift") return [];
     const containers = [{ name: "manager", securityContext: { seccompProfile: null, runAsUser: 65534 } }];
     // A merge patch with a target cannot remove a label.
@@ -15,7 +15,9 @@ export const openShift: Profile = {
         labelSelector: `${PART_OF_FLUX},${key}`,
       }),
     );
-    return [podPatch("*", { securityContext: null, containers }), ...withoutLabels];
+    // Without a group, the volume belongs to root.
+    const writable = storage ? [podPatch("source-controller", { securityContext: { fsGroup: 1337 } })] : [];
+    return [podPatch("*", { securityContext: null, containers }), ...writable, ...withoutLabels];
   },
 
   objects({ platform, namespace }, components) {

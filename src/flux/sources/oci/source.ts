@@ -7,7 +7,7 @@ import { entryAt, type FileTree, unreadableTree } from "../../build/file-tree";
 import { describeReference, type Reference, referenceMismatches } from "../../model/reference";
 import { COMPONENTS_FILE, fluxFolder, type ManagedFiles } from "../../render/managed-files";
 import type { Source, SourceState } from "../source";
-import { filesOf, findArtifact, type OciArtifact } from "./artifact";
+import { filesOf, findArtifact, type OciArtifact, selectedMediaType } from "./artifact";
 
 export interface OciSourceAccess {
   readonly kind: "OCIRepository";
@@ -47,7 +47,8 @@ export function ociSource(access: OciSourceAccess, context: RetryContext): Sourc
     }
     const artifact = await current();
     const { revision } = artifact;
-    const warnings = await checkFiles(await filesOf(registry, url, artifact), revision, managedFiles);
+    const files = await filesOf(registry, url, artifact, selectedMediaType(managedFiles.patches));
+    const warnings = await checkFiles(files, revision, managedFiles);
     return { changes: [], revision, mustBeCurrent: true, warnings };
   }
 
@@ -58,14 +59,19 @@ export function ociSource(access: OciSourceAccess, context: RetryContext): Sourc
       return unreadable(`its ${kind} is not the source that we sync from`);
     }
     if (onlyClusterLogsIn) return unreadable(NO_LOGIN);
-    const { ref: wanted = {}, layerSelector } = spec as { ref?: Reference; layerSelector?: object };
-    if (layerSelector ?? "semverFilter" in wanted)
-      return unreadable(`its ${kind} has a layerSelector or a semverFilter`);
+    const { ref: wanted = {}, layerSelector: { mediaType } = {} } = spec as {
+      ref?: Reference;
+      layerSelector?: { mediaType?: string };
+    };
+    if ("semverFilter" in wanted) return unreadable(`its ${kind} has a semverFilter`);
     const artifact = await findArtifact(
       registry,
       revision === undefined ? wanted : { digest: revision.split("@").at(-1) },
     );
-    if (artifact) return cached(trees, artifact.revision, () => filesOf(registry, url, artifact));
+    if (artifact)
+      return cached(trees, `${artifact.revision} ${mediaType ?? ""}`, () =>
+        filesOf(registry, url, artifact, mediaType),
+      );
     return revision === undefined ? undefined : unreadable(`the registry does not hold the revision ${revision}`);
   };
 
@@ -76,8 +82,11 @@ export function ociSource(access: OciSourceAccess, context: RetryContext): Sourc
       retry("the artifact", context, async () => (onlyClusterLogsIn ? (ref.digest ?? "") : (await current()).revision)),
 
     async isAtOrAfter(revision, published) {
-      if (revision === published || onlyClusterLogsIn) return revision === published;
-      return revision === (await retry("the registry", context, () => findArtifact(registry, ref)))?.revision;
+      // Of two tags with the same version, Flux may report either.
+      const isSame = (other = ""): boolean =>
+        ref.semver === undefined ? other === revision : other.split("@").at(-1) === revision.split("@").at(-1);
+      if (isSame(published) || onlyClusterLogsIn) return isSame(published);
+      return isSame((await retry("the registry", context, () => findArtifact(registry, ref)))?.revision);
     },
 
     mismatches: ({ spec }) => referenceMismatches(spec, url, ref),
