@@ -33,7 +33,7 @@ export interface Config extends Omit<Settings, Regrouped> {
     readonly drain?: { readonly timeoutSeconds: number; readonly keep: readonly ObjectRef[] };
   };
   readonly timeoutSeconds: number;
-  /** Values other than credentials that the caller marked secret. */
+  /** The values, other than credentials, that the caller marked secret. They serve only to hide them. */
   readonly secrets: Set<string>;
 }
 
@@ -50,16 +50,16 @@ export class InvalidArguments extends Error {
 export interface ReadOptions {
   /** Names the component or function in error messages. */
   readonly subject: string;
-  /** Values that arrived as Pulumi secrets. */
-  readonly secrets?: Iterable<string>;
+  /** The arguments that arrived as Pulumi secrets. */
+  readonly secretPaths?: Iterable<string>;
   readonly github?: GitHubProvider;
   /** Set when only files are rendered, which needs no cluster. */
   readonly offline?: boolean;
 }
 
 /** Reads the arguments, or throws an error that lists every problem in them. */
-export function readConfig(input: unknown, { subject, secrets, github, offline = false }: ReadOptions): Config {
-  const validation = new Validation(new Set(secrets));
+export function readConfig(input: unknown, { subject, secretPaths, github, offline = false }: ReadOptions): Config {
+  const validation = new Validation(new Set(secretPaths));
   const args = schema(input ?? {}, "", validation) ?? { path: REFUSED };
   const settings = withDefaults(args);
   const source = args.oci ? readOciSource(args.oci, args, validation) : readGitSource(settings, github, validation);

@@ -4,6 +4,8 @@ export const Consent = {
   RootOmitsFlux: "root-omits-flux",
   /** Taking the install over from another Pulumi stack. */
   OtherOwner: "other-owner",
+  /** Installing into the cluster that a kubeconfig file now leads to, while the former one still answers. */
+  OtherCluster: "other-cluster",
   /** Taking the install over from Helm or flux-operator. */
   ForeignManager: "foreign-manager",
   /** Overwriting a Secret that somebody else made. */

@@ -5,14 +5,24 @@ import { UNKNOWN } from "../lib/unknown";
 /** Stands in for a string that was refused. Rules skip unknown values, so one mistake gets only one message. */
 export const REFUSED = UNKNOWN;
 
+/** The path of an object's member, as a program would write it. */
+export function memberPath(path: string, key: string): string {
+  if (!/^[A-Za-z_]\w*$/.test(key)) return `${path}[${JSON.stringify(key)}]`;
+  return path === "" ? key : `${path}.${key}`;
+}
+
 /** Collects the problems and the secrets that are found while the arguments are read. */
 export class Validation {
   readonly problems: string[] = [];
-  /** The normalized forms of `givenSecrets`, other than credentials. */
+  /** The normalized forms of the secret arguments, other than credentials. */
   readonly secrets = new Set<string>();
 
-  /** `givenSecrets` holds the values that arrived as Pulumi secrets. */
-  constructor(readonly givenSecrets: ReadonlySet<string>) {}
+  constructor(private readonly secretPaths: ReadonlySet<string>) {}
+
+  /** Whether the argument arrived as a Pulumi secret. The path of a map's entry has brackets for any key. */
+  isSecret(path: string): boolean {
+    return this.secretPaths.has(path.replace(/\["([A-Za-z_]\w*)"\]/g, ".$1"));
+  }
 
   readonly refuse = (path: string, reason: string): void => {
     this.problems.push(`${path}: ${reason}`);
@@ -32,7 +42,7 @@ export class Validation {
   /** Parses a string, unless it is unknown. */
   parse(path: string, value: string, parser: Parser): string {
     if (value === UNKNOWN) return UNKNOWN;
-    return this.attempt(path, () => parser(value), this.givenSecrets.has(value)) ?? REFUSED;
+    return this.attempt(path, () => parser(value), this.isSecret(path)) ?? REFUSED;
   }
 }
 
@@ -41,6 +51,9 @@ export type Value<F> = F extends Field<infer T> ? T : never;
 type Parser = (text: string) => string;
 
 const MUST_BE_KNOWN = "decides which resources exist, so a preview must know it; pass a plain value";
+
+const WOULD_LEAK =
+  "is a Pulumi secret, but would show in Git or in the cluster; keep it in a Secret, or use pulumi.unsecret if it is none";
 
 function typed<T, R>(
   expected: string,
@@ -68,20 +81,29 @@ const isString = (value: unknown): value is string => typeof value === "string";
 const isBoolean = (value: unknown): value is boolean => typeof value === "boolean";
 const isNumber = (value: unknown): value is number => typeof value === "number";
 
-/** A string that may be unknown in a preview. If it arrived as a secret, its normalized form is a secret too. */
+/** A string that goes to Git or shows in the cluster, and so cannot be a Pulumi secret. It may be unknown in a preview. */
 export function text(parse: Parser = trimmed): Field<string> {
   return typed("a string", isString, (value, path, validation) => {
+    if (!validation.isSecret(path)) return validation.parse(path, value, parse);
+    validation.refuse(path, WOULD_LEAK);
+    return REFUSED;
+  });
+}
+
+/** A string that may be a Pulumi secret: it goes only into a Secret, or says where the source or the cluster is. */
+export function textOrSecret(parse: Parser = trimmed): Field<string> {
+  return typed("a string", isString, (value, path, validation) => {
     const parsed = validation.parse(path, value, parse);
-    if (validation.givenSecrets.has(value) && parsed !== "" && parsed !== UNKNOWN) validation.secrets.add(parsed);
+    if (validation.isSecret(path) && parsed !== "" && parsed !== UNKNOWN) validation.secrets.add(parsed);
     return parsed;
   });
 }
 
 /** A string that a preview must know, because it names resources or decides which resources exist. */
-export function knownText(parse: Parser = trimmed): Field<string> {
+export function knownText(parse: Parser = trimmed, field = text): Field<string> {
   return (value, path, validation) => {
     if (value === UNKNOWN) validation.refuse(path, MUST_BE_KNOWN);
-    return text(parse)(value, path, validation);
+    return field(parse)(value, path, validation);
   };
 }
 

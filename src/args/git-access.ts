@@ -32,13 +32,14 @@ export function readAccess(args: Arguments, provider: GitHubProvider, validation
   const { git = {}, sync = {}, github } = args;
   checkCombinations(args, validation);
   const push = readPushAccess(args, provider.baseUrl, validation);
-  const fetch = readFetchAccess(args, provider, push, validation);
+  const fetch = readFetchAccess(args, provider.baseUrl, push, validation);
   checkScheme("sync", sync.url, fetch.transport, validation);
   checkProvider(sync, fetch, validation);
   checkCodeCommitUser("git", push, validation);
   if (sync.url !== undefined || push.transport === "http") checkCodeCommitUser("sync", fetch, validation);
   if (sync.readWriteKey && (fetch.transport !== "ssh" || fetch.key !== "generated" || sync.existingSecret)) {
-    const reason = "applies to a generated sync key alone; give your own credentials write access";
+    const reason =
+      "applies to a generated sync key alone; set sync.generateKey, or give your own credentials write access";
     validation.refuse("sync.readWriteKey", reason);
   }
 
@@ -62,21 +63,20 @@ function readPushAccess(args: Arguments, githubApi: string, validation: Validati
 }
 
 /** The cluster inherits from `git` the settings that `sync` leaves out. */
-function readFetchAccess(
-  args: Arguments,
-  provider: GitHubProvider,
-  push: GitAccess,
-  validation: Validation,
-): GitAccess {
+function readFetchAccess(args: Arguments, githubApi: string, push: GitAccess, validation: Validation): GitAccess {
   const { git = {}, sync = {}, github } = args;
-  const githubApi = provider.baseUrl;
-  const getsDeployKey = github !== undefined && !git.githubApp && provider.deployKeys !== "disabled";
+  const getsDeployKey = sync.generateKey === true || (github !== undefined && !git.githubApp);
   const hasOwnHttp = wantsHttp(sync) || sync.provider === "aws" || sync.provider === "azure";
   const inheritsHttp = push.transport === "http" && !sync.ssh && !getsDeployKey;
   const hasHttpSecret = sync.existingSecret && (sync.provider === "github" || sync.url?.startsWith("http"));
   if (hasOwnHttp || inheritsHttp || hasHttpSecret) {
     const { caCertificate, allowInsecure } = git.http ?? {};
     const { githubApp, http } = hasOwnHttp ? sync : git;
+    const hasLogin = (githubApp ?? http?.password ?? http?.bearerToken) !== undefined;
+    if (!hasOwnHttp && !sync.existingSecret && hasLogin && isOtherServer(sync.url, push.url)) {
+      const fix = "set sync.http to that server's credentials, or to {} for none";
+      validation.refuse("sync.url", `is on another server, which would get the credentials in git; ${fix}`);
+    }
     const merged = { githubApp, http: { caCertificate, allowInsecure, ...http } };
     const fetch = httpAccess(merged, sync.url ?? repositoryUrl(args, githubApi, "http"), github && githubApi);
     // An inherited HTTP URL has already been checked as `git.url`.
@@ -87,8 +87,14 @@ function readFetchAccess(
   const address = sync.url === undefined ? { hostname, username } : {};
   const hostKeys = (sync.url ?? sync.ssh?.hostname) === undefined ? { knownHosts } : {};
   const ssh = { hostKeyAlgorithms, ...address, ...hostKeys, ...sync.ssh };
-  const defaultKey = !github && push.transport === "ssh" && push.key !== "agent" ? push.key : "generated";
+  const defaultKey =
+    !github && !sync.generateKey && push.transport === "ssh" && push.key !== "agent" ? push.key : "generated";
   return sshAccess("sync", { ssh }, sync.url ?? repositoryUrl(args, githubApi, "ssh"), defaultKey, validation);
+}
+
+function isOtherServer(url: string | undefined, pushUrl: string): boolean {
+  if (url === undefined || hasUnknown([url, pushUrl]) || transportOf(url) !== "http") return false;
+  return new URL(url).origin !== new URL(pushUrl).origin;
 }
 
 function repositoryUrl({ git, github }: Arguments, githubApi: string, transport: Transport): string {
@@ -108,6 +114,9 @@ function checkCombinations({ git = {}, sync = {}, github }: Arguments, validatio
   checkCredentials("sync", sync, validation);
   if (git.proxy !== undefined && !wantsHttp(git)) {
     refuse("git.proxy", "works over HTTPS alone; push with git.http, or use git.ssh.hostname for port 443");
+  }
+  if (sync.generateKey && (sync.ssh?.privateKey !== undefined || wantsHttp(sync) || sync.existingSecret)) {
+    refuse("sync.generateKey", "is set beside other credentials for the cluster; keep one");
   }
   if (sync.ssh?.agent) refuse("sync.ssh.agent", "the cluster has no agent; remove it to get a generated key");
   if (

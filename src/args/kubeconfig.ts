@@ -3,7 +3,7 @@ import { canonicalJson, isObject } from "../lib/json";
 import { refuseBase64 } from "../lib/pasted-text";
 import { hasUnknown, whenKnown } from "../lib/unknown";
 import { readYaml } from "../lib/yaml/parse";
-import { credential, type Field, REFUSED, text } from "./fields";
+import { credential, type Field, REFUSED, textOrSecret } from "./fields";
 
 /** A path stays as written, so that it means the same on every machine. Contents are normalized to JSON. */
 export const kubeconfig: Field<string> = (value, path, validation) => {
@@ -12,7 +12,7 @@ export const kubeconfig: Field<string> = (value, path, validation) => {
     return whenKnown(value, () => validation.attempt(path, () => fromContents(value)) ?? REFUSED);
   }
   const isPath = /^[^\r\n{]+$/.test(value.trim()) && !value.includes(": ");
-  return (isPath ? text(fromPath) : credential(fromText))(value, path, validation);
+  return (isPath ? textOrSecret(fromPath) : credential(fromText))(value, path, validation);
 };
 
 function fromPath(path: string): string {

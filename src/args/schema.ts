@@ -9,7 +9,6 @@ import { readYaml } from "../lib/yaml/parse";
 import { Consent } from "./consent";
 import {
   credential,
-  type Field,
   flag,
   integer,
   knownText,
@@ -19,6 +18,7 @@ import {
   record,
   shape,
   text,
+  textOrSecret,
   type Value,
 } from "./fields";
 import { normalizeAgeKeys, normalizeCertificates, normalizeGpgKey } from "./key-material";
@@ -53,6 +53,11 @@ function password(value: string): string {
   return result;
 }
 
+function appId(value: string): string {
+  if (!/^Iv[\w.]+$/.test(value.trim())) return digits(value);
+  throw new InvalidValue("is the App's client ID, which Flux does not take; pass the App ID from the same page");
+}
+
 function userName(value: string): string {
   // The message omits the value, because the text after a colon is probably a password.
   if (/[:\p{Cc}]/u.test(trimmed(value))) throw new InvalidValue("holds a colon or a line break; pass the name alone");
@@ -76,21 +81,6 @@ function patchText(value: string): string {
   throw new InvalidValue("is neither a strategic merge patch nor a list of JSON 6902 operations; pass the YAML itself");
 }
 
-/** Text that goes to Git, and so cannot be a Pulumi secret. */
-function committed(what: string, parse: (text: string) => string): Field<string> {
-  return (value, path, validation) => {
-    if (typeof value === "string" && validation.givenSecrets.has(value)) {
-      validation.refuse(
-        path,
-        `is a Pulumi secret, but ${what} are committed; refer to a Secret, or use pulumi.unsecret`,
-      );
-    }
-    return text(parse)(value, path, validation);
-  };
-}
-
-const patch = committed("patches", patchText);
-
 function storageSize(value: string): string {
   if (/^[\d.]*[1-9][\d.]*[MGTPE]i?$/.test(value.trim())) return normalizeQuantity(quantity(value));
   throw new InvalidValue(`${JSON.stringify(value)} is not the size of a volume; write it like "10Gi"`);
@@ -100,32 +90,32 @@ const ssh = shape({
   privateKey: credential(normalizePrivateKey),
   passphrase: credential(password),
   agent: flag,
-  knownHosts: text(normalizeKnownHosts),
-  username: text(matching(/^\w[\w.+-]*$/, "a user name")),
-  hostname: knownText(normalizeHost),
+  knownHosts: textOrSecret(normalizeKnownHosts),
+  username: textOrSecret(matching(/^\w[\w.+-]*$/, "a user name")),
+  hostname: knownText(normalizeHost, textOrSecret),
   hostKeyAlgorithms: list(text(matching(/^[a-z][\w.@-]+$/, 'an algorithm like "ssh-ed25519"'))),
 });
 
 const http = shape({
-  username: text(userName),
+  username: textOrSecret(userName),
   password: credential((value) => trimmed(value) && password(value)),
   bearerToken: credential((value) => password(trimmed(value)).replace(/^Bearer +/i, "")),
-  caCertificate: text(normalizeCertificates),
+  caCertificate: textOrSecret(normalizeCertificates),
   allowInsecure: flag,
 });
 
 const githubApp = shape(
   {
-    appId: text(digits),
-    installationId: text(digits),
-    installationOwner: text(matching(/^\w[\w-]*$/, "the name of a user or an organisation")),
+    appId: textOrSecret(appId),
+    installationId: textOrSecret(digits),
+    installationOwner: textOrSecret(matching(/^\w[\w-]*$/, "the name of a user or an organisation")),
     privateKey: credential(normalizePrivateKey),
-    baseUrl: text(webUrl("https", "http")),
+    baseUrl: textOrSecret(webUrl("https", "http")),
   },
   ["appId", "privateKey"],
 );
 
-const access = { url: text(normalizeGitUrl), ssh, http, githubApp, proxy: credential(proxyUrl) };
+const access = { url: textOrSecret(normalizeGitUrl), ssh, http, githubApp, proxy: credential(proxyUrl) };
 
 const git = shape({
   ...access,
@@ -134,30 +124,30 @@ const git = shape({
   commitMessageAppendix: text((value) => normalizePastedText(value).replaceAll("\0", "").trim()),
   signing: shape({
     gpgKeyRing: credential(normalizeGpgKey),
-    gpgKeyId: text(matching(/^(0x)?[0-9a-f]{8,64}!?$/i, "a key ID or a fingerprint in hexadecimal")),
+    gpgKeyId: textOrSecret(matching(/^(0x)?[0-9a-f]{8,64}!?$/i, "a key ID or a fingerprint in hexadecimal")),
     sshKey: credential(normalizePrivateKey),
     reusePushKey: flag,
     passphrase: credential(password),
   }),
   push: flag,
-  pushBranch: text(normalizeBranch),
+  pushBranch: textOrSecret(normalizeBranch),
 });
 
 const oci = shape(
   {
-    url: text(normalizeOciUrl),
-    tag: text(matching(/^\w[\w.-]{0,127}$/, 'a tag like "v1.4.0"')),
-    semver: text(normalizeRange),
-    digest: text(matching(/^sha256:[0-9a-f]{64}$/, '"sha256:" and 64 hexadecimal digits')),
+    url: textOrSecret(normalizeOciUrl),
+    tag: textOrSecret(matching(/^\w[\w.-]{0,127}$/, 'a tag like "v1.4.0"')),
+    semver: textOrSecret(normalizeRange),
+    digest: textOrSecret(matching(/^sha256:[0-9a-f]{64}$/, '"sha256:" and 64 hexadecimal digits')),
     insecure: flag,
-    username: text(userName),
+    username: textOrSecret(userName),
     password: credential((value) => trimmed(value) && password(value)),
     existingSecret: knownText(dnsName),
     provider: knownText(oneOf("generic", "aws", "azure", "gcp")),
-    caCertificate: text(normalizeCertificates),
+    caCertificate: textOrSecret(normalizeCertificates),
     proxy: credential(proxyUrl),
     verify: shape({
-      publicKeys: list(text(normalizeCosignKey)),
+      publicKeys: list(textOrSecret(normalizeCosignKey)),
       identities: list(shape({ issuer: text(), subject: text() }, ["issuer", "subject"])),
     }),
   },
@@ -166,9 +156,13 @@ const oci = shape(
 
 const sync = shape({
   ...access,
-  ref: shape({ tag: text(normalizeTag), semver: text(normalizeRange) }),
-  verify: shape({ publicKeys: list(text(normalizeSignerKey)), mode: knownText(oneOf("HEAD", "Tag", "TagAndHEAD")) }),
+  ref: shape({ tag: textOrSecret(normalizeTag), semver: textOrSecret(normalizeRange) }),
+  verify: shape({
+    publicKeys: list(textOrSecret(normalizeSignerKey)),
+    mode: knownText(oneOf("HEAD", "Tag", "TagAndHEAD")),
+  }),
   existingSecret: flag,
+  generateKey: flag,
   readWriteKey: flag,
   provider: knownText(oneOf("generic", "aws", "azure", "github")),
   name: knownText(dnsName),
@@ -202,21 +196,24 @@ const toleration = shape({
 export const schema = shape(
   {
     version: knownText(normalizeVersion),
-    manifests: knownText(),
+    manifests: knownText(trimmed, textOrSecret),
     kubeconfig,
-    context: text(),
-    github: shape({ repository: text(normalizeRepository), keyTitle: text() }, ["repository"]),
+    context: textOrSecret(),
+    github: shape({ repository: textOrSecret(normalizeRepository), keyTitle: text() }, ["repository"]),
     git,
     oci,
     sync,
-    path: text(normalizePath),
-    branch: text(normalizeBranch),
+    path: textOrSecret(normalizePath),
+    branch: textOrSecret(normalizeBranch),
     namespace: knownText(dnsLabel),
     components: list(knownText(dnsLabel)),
     componentsExtra: list(knownText(dnsLabel)),
     registry: text(registry),
     imagePullSecret: knownText(dnsName),
-    registryCredentials: shape({ username: text(userName), password: credential(password) }, ["username", "password"]),
+    registryCredentials: shape({ username: textOrSecret(userName), password: credential(password) }, [
+      "username",
+      "password",
+    ]),
     tolerationKeys: list(text(labelKey)),
     watchAllNamespaces: flag,
     networkPolicy: flag,
@@ -228,7 +225,7 @@ export const schema = shape(
     sshEcdsaCurve: knownText(oneOf("p256", "p384", "p521")),
     sshRsaBits: integer(2048, 16384),
     keyGeneration: integer(1),
-    patches: list(shape({ patch, target }, ["patch"])),
+    patches: list(shape({ patch: text(patchText), target }, ["patch"])),
     tolerations: list(toleration),
     nodeSelector: record(text(labelValue), labelKey),
     resources: record(shape({ requests: record(text(quantity)), limits: record(text(quantity)) }), controller),
@@ -241,8 +238,8 @@ export const schema = shape(
     storage: shape({ size: knownText(storageSize), storageClass: knownText(dnsName) }, ["size"]),
     sharding: shape({ shards: list(knownText(shardName)) }),
     platform: knownText(oneOf(...Object.values(Platform))),
-    commonLabels: record(committed("labels", labelValue), commonKey),
-    commonAnnotations: record(committed("annotations", anyText), commonKey),
+    commonLabels: record(text(labelValue), commonKey),
+    commonAnnotations: record(text(anyText), commonKey),
     priorityClassName: text(dnsName),
     featureGates: record(record(flag, matching(/^[A-Z][A-Za-z\d]*$/, 'a gate like "DisableConfigWatchers"')), dnsLabel),
     rootResources: list(text(normalizeResource)),

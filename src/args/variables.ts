@@ -1,6 +1,6 @@
 import { stateConfigMapRef } from "../flux/model/install-ref";
 import { InvalidValue } from "../lib/invalid-value";
-import { credential, type Field, flag, knownText, record, shape, text, type Validation } from "./fields";
+import { credential, type Field, flag, knownText, memberPath, record, shape, type Validation } from "./fields";
 import { dnsName } from "./names";
 
 export interface VariablesConfig {
@@ -31,7 +31,7 @@ function asText(field: Field<string>): Field<string> {
 }
 
 const given = shape({
-  values: record(asText(text(variableValue)), variableName),
+  values: record(asText(credential(variableValue)), variableName),
   secrets: record(asText(credential(variableValue)), variableName),
   name: knownText(dnsName),
   root: flag,
@@ -42,7 +42,13 @@ export const variables: Field<VariablesConfig> = (value, path, validation) => {
   if (!args) return undefined;
   const config = { values: {}, secrets: {}, name: "cluster-variables", root: true, ...args };
   checkVariables(config, validation);
-  return config;
+  const entries = Object.entries<string>(config.values);
+  const secret = entries.filter(([key]) => validation.isSecret(memberPath(`${path}.values`, key)));
+  return {
+    ...config,
+    values: Object.fromEntries(entries.filter((entry) => !secret.includes(entry))),
+    secrets: { ...config.secrets, ...Object.fromEntries(secret) },
+  };
 };
 
 function checkVariables({ values, secrets, name }: VariablesConfig, { refuse }: Validation): void {

@@ -1,4 +1,4 @@
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
 import { type Config, readConfig } from "../args/config";
 import type { GitHubProvider } from "../args/git-access";
 import { generatesKeys } from "../args/git-source";
@@ -13,22 +13,15 @@ const hasDeployKeys = ({ source }: Config): boolean => source.kind === "GitRepos
 export async function configure(
   component: pulumi.ComponentResource,
   name: string,
-  { value, secrets }: ResolvedInputs,
+  { value, secretPaths }: ResolvedInputs,
   { variables }: ProviderEnvironment,
 ): Promise<Config> {
   const read = (github?: GitHubProvider): Config =>
-    readConfig(value, { subject: `FluxBootstrap "${name}"`, secrets, github });
+    readConfig(value, { subject: `FluxBootstrap "${name}"`, secretPaths, github });
   if (!isObject(value) || !value.github) return read();
 
   const provider = await readGitHubProvider(component, variables);
   const first = read(provider);
   // With a token or an App on both sides, the provider needs no credentials.
-  if (!hasDeployKeys(first)) return first;
-  const config = read(await withAccountDetails(component, provider));
-  if (!hasDeployKeys(config)) {
-    const text =
-      "The organization has disabled deploy keys, so the cluster fetches with the token in git.http. To keep write access out of the cluster, set sync.http.password to a read-only token.";
-    void pulumi.log.warn(text, component);
-  }
-  return config;
+  return hasDeployKeys(first) ? read(await withAccountDetails(component, provider)) : first;
 }

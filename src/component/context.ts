@@ -10,6 +10,8 @@ export class ComponentContext {
   readonly preview = pulumi.runtime.isDryRun();
   readonly started = Date.now();
   readonly progress: Progress;
+  /** The secret variables that this run replaces, once it has read them. They can be part of an object's name. */
+  readonly formerSecrets: string[] = [];
 
   constructor(
     readonly component: pulumi.ComponentResource,
@@ -43,10 +45,8 @@ export class ComponentContext {
   }
 
   /** Flux's status messages, which a plan repeats, can quote these. */
-  get secretVariables(): string[] {
-    const { variables, secrets } = this.config;
-    const secretValues = Object.values(variables?.values ?? {}).filter((value) => secrets.has(value));
-    return [...Object.values(variables?.secrets ?? {}), ...secretValues];
+  private get secretVariables(): string[] {
+    return [...Object.values(this.config.variables?.secrets ?? {}), ...this.formerSecrets];
   }
 }
 

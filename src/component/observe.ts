@@ -7,15 +7,16 @@ import type { ManagedFiles } from "../flux/render/managed-files";
 import { renderSecrets } from "../flux/render/secrets";
 import { renderVariables } from "../flux/render/variables";
 import { idOf, refOf } from "../kube/object";
+import { hasUnknown } from "../lib/unknown";
 import type { Observed } from "../plan/inputs";
 import { runningShards } from "../plan/prerequisites";
+import { observeBuilds } from "./builds";
 import type { ComponentContext } from "./context";
 import { perRun } from "./interop/inline-program";
 import { resolveString } from "./interop/values";
 import { buildFluxFolder } from "./overlay";
-import { pinContext } from "./pin-context";
+import { formerServerOf, pinContext } from "./pin-context";
 import { registerProvider } from "./provider";
-import { observePruning } from "./prune-proof";
 import { readLiveObjects, readSource } from "./read";
 import type { SourceResources } from "./sources/source";
 
@@ -34,10 +35,11 @@ export async function observe(
   const refs = [
     ...[...rendered.objects, ...secrets, ...renderVariables(config)].map(refOf),
     stateConfigMapRef(config.namespace),
+    ...config.waitFor.filter((ref) => !hasUnknown(ref)),
   ];
   const pin = pinContext(context);
   const readingCluster = readLiveObjects(context, refs, { pin, crdVersions: crdVersionsOf(rendered.objects) });
-  const [readAt, firstRead, provider, { context: pinnedContext }] = await Promise.all([
+  const [readAt, firstRead, provider, pinned] = await Promise.all([
     readingCluster.then(() => Date.now()),
     readSource(context, source, { managedFiles }),
     // The provider tries the cluster once, as it starts. If that is too early, it fails every object of the run.
@@ -62,10 +64,15 @@ export async function observe(
     neededPatches && branchRead.state ? readSource(context, source, request) : branchRead,
     readShards(context, cluster, folder.prerequisites),
   ]);
-  const observed = { cluster: withShards, source: sourceRead, pinnedContext, ...folder };
-  const pruneProof = await observePruning(context, provider, source, request, observed);
+  const observed = { cluster: withShards, source: sourceRead, pinnedContext: pinned.context, ...folder };
+  const builds = await observeBuilds(context, provider, source, request, observed);
   const otherComponent = cluster.state && (await otherComponentOn(context, cluster.state.server));
-  return { observed: { ...observed, pruneProof, otherComponent }, provider, managedFiles: request.managedFiles };
+  const formerServer = cluster.state && (await formerServerOf(context, pinned, cluster.state));
+  return {
+    observed: { ...observed, ...builds, formerServer, otherComponent },
+    provider,
+    managedFiles: request.managedFiles,
+  };
 }
 
 /** Adds the live shards to `cluster`. Their names are known only once Flux's folder is built. */

@@ -135,7 +135,8 @@ export class PlannedSteps {
     const { access, gateEnvironment: environment } = this.credentials;
     // Only Flux updates a shard, so the controllers gate must not wait for one.
     const controllers = [...this.plan.controllers, ...this.plan.prerequisites.shards];
-    const variables = { variables: this.variables(), secretValues: this.context.secretVariables };
+    const secretValues = Object.values(this.desired.config.variables?.secrets ?? {});
+    const variables = { variables: this.variables(), secretValues };
     const input = { ...this.gateInput(), ...variables, controllers, source: access, path, managedFiles, waitFor };
     return registerStep(this.context, "sync-gate", input, { ...this.rerunOn("gates", after), published, environment });
   }

@@ -1,4 +1,4 @@
-import { usesVariables } from "../flux/build/substitute";
+import { isStrict, usesVariables } from "../flux/build/substitute";
 import { SUBSTITUTE } from "../flux/model/metadata";
 import { currentReady } from "../flux/model/status";
 import { isEncrypted, variablesIn, variableSources, type VariablesObject } from "../flux/model/variables";
@@ -14,9 +14,8 @@ import {
 import { renderVariables } from "../flux/render/variables";
 import type { LiveObject } from "../kube/live";
 import { idOf, type Manifest, type ObjectRef } from "../kube/object";
-import { type JsonObject, objectsAt, stringsIn } from "../lib/json";
+import { type JsonObject, objectsAt } from "../lib/json";
 import { hasUnknown } from "../lib/unknown";
-import { compareVersions } from "../lib/version";
 import type { Observed } from "../plan/inputs";
 import type { ComponentContext } from "./context";
 import { readVariables } from "./read";
@@ -95,13 +94,4 @@ async function loadVariables(
   if (!live || isUnknown) return unknownVariables(postBuild, objects);
   for (const [index, ref] of others.entries()) found.set(idOf(ref), live[index]);
   return rootVariables(postBuild, namespace, found);
-}
-
-/** Whether kustomize-controller fails on a variable that is not set. */
-function isStrict(version: string, objects: readonly Manifest[]): boolean {
-  const controller = objects.find(
-    ({ kind, metadata }) => kind === "Deployment" && metadata.name === "kustomize-controller",
-  );
-  const gate = /StrictPostBuildSubstitutions=(true|false)/.exec(stringsIn(controller).join())?.[1];
-  return gate === undefined ? compareVersions(version, "2.9", 2) >= 0 : gate === "true";
 }

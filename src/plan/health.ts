@@ -1,11 +1,12 @@
+import type { Config } from "../args/config";
 import { controllerRollout } from "../flux/model/controllers";
-import type { InstallRef } from "../flux/model/install-ref";
 import type { FluxObject } from "../flux/model/kinds";
 import { DRAINING, PAUSED } from "../flux/model/metadata";
 import { currentReady, laterRevisionFailure } from "../flux/model/status";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import { annotation } from "../kube/live";
 import { idOf } from "../kube/object";
+import { hasUnknown } from "../lib/unknown";
 import { compareVersions } from "../lib/version";
 
 export interface Health {
@@ -23,7 +24,7 @@ const OLDEST_KUBERNETES = [
 ] as const;
 
 /** Checks the status of the objects that exist. `planObject` deals with missing objects. */
-export function health(cluster: ClusterState, { source, root }: InstallRef, version: string): Health {
+export function health(cluster: ClusterState, { install: { source, root }, waitFor }: Config, version: string): Health {
   const faults: string[] = [];
   const warnings: string[] = [];
   const objects = Object.values(cluster.objects).filter((live) => live !== undefined);
@@ -44,6 +45,13 @@ export function health(cluster: ClusterState, { source, root }: InstallRef, vers
     else if (laterFailure) warnings.push(laterFailure);
     else if (ready === false || !(live.status?.artifact ?? live.status?.lastAppliedRevision))
       faults.push(`${id} ${text}`);
+  }
+  for (const id of waitFor.filter((ref) => !hasUnknown(ref)).map(idOf)) {
+    const live: FluxObject | undefined = cluster.objects[id];
+    if (live && currentReady(live).ready === false) faults.push(`${id} ${currentReady(live).text}`);
+    // Before the first sync, nothing in `waitFor` exists.
+    const isMissing = !live && !cluster.unreadable.includes(id) && cluster.objects[idOf(root)] !== undefined;
+    if (isMissing) faults.push(`${id} does not exist`);
   }
 
   const oldest = OLDEST_KUBERNETES.find(([flux]) => compareVersions(version, flux, 2) >= 0)?.[1];

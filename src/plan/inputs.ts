@@ -45,8 +45,12 @@ export interface Observed {
   readonly secretStrings?: readonly string[];
   /** Absent when a preview cannot run the proof. */
   readonly pruneProof?: PruneProof;
+  /** What the change would break in the builds of Kustomizations, apart from what it would prune. */
+  readonly brokenBuilds?: readonly Problem[];
   /** Set when the arguments leave the choice of context to a kubeconfig file. */
   readonly pinnedContext?: ContextRef;
+  /** The server that this stack has used, if that still answers and the same kubeconfig file now leads elsewhere. */
+  readonly formerServer?: string;
   /** The name of another component of this program that has the same cluster and namespace. */
   readonly otherComponent?: string;
 }

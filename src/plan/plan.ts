@@ -65,12 +65,14 @@ const DRAIN_WARNING =
 export function plan(desired: Desired, observed: Observed): Plan | Refused {
   const { config, rendered, newToken } = desired;
   const cluster = observed.cluster.state;
-  const { faults: unhealthy = [], warnings = [] } = cluster ? health(cluster, config.install, rendered.version) : {};
+  const { faults: unhealthy = [], warnings = [] } = cluster ? health(cluster, config, rendered.version) : {};
   const faults = [...unhealthy, ...missingShards(observed), ...outdatedSource(config, observed)];
   const objects = planObjects(desired, observed, faults.length === 0 && holdsOurFiles(observed.source));
   const manifests = objects.map(({ manifest }) => manifest);
   const crdVersions = crdVersionsOf(rendered.objects);
-  const refused = cluster ? refusals({ ...desired, observed, cluster, manifests, crdVersions }) : [];
+  const { problems: refused = [], warnings: unusedConsent = [] } = cluster
+    ? refusals({ ...desired, observed, cluster, manifests, crdVersions })
+    : {};
   const guardState = cluster && {
     isAvailable: cluster.servesPolicies,
     stands: cluster.guardedRuns !== undefined,
@@ -151,6 +153,7 @@ export function plan(desired: Desired, observed: Observed): Plan | Refused {
       ...[
         ...standingGuardWarnings(desired, cluster),
         ...warnings,
+        ...unusedConsent,
         ...sourceWarnings,
         ...kept,
         ...handEditWarnings(config, observed, manifests),

@@ -2,11 +2,20 @@ import { Consent } from "../args/consent";
 import { type CrdVersions, droppedVersions, storageVersion } from "../flux/model/crd-versions";
 import { stateConfigMapRef } from "../flux/model/install-ref";
 import { type FluxObject, SYNC_KINDS } from "../flux/model/kinds";
-import { appliedByUs, COMPONENT, INSTANCE, provablyAppliedByUs, SHARD_KEY, VERSION } from "../flux/model/metadata";
+import {
+  appliedByUs,
+  COMPONENT,
+  DRAINING,
+  INSTANCE,
+  provablyAppliedByUs,
+  SHARD_KEY,
+  VERSION,
+} from "../flux/model/metadata";
 import { samePath } from "../flux/model/paths";
 import { OLDEST_FLUX } from "../flux/model/version";
 import type { ClusterState } from "../flux/operations/read-cluster";
-import { label, type LiveObject } from "../kube/live";
+import { suspendedByUs } from "../flux/operations/self-management";
+import { annotation, label, type LiveObject } from "../kube/live";
 import { idOf, type Manifest, refOf } from "../kube/object";
 import { isSameCluster } from "../kube/pinned-context";
 import { missingRights } from "../kube/rights";
@@ -29,15 +38,22 @@ interface CheckInput extends Desired {
 
 type Check = (input: CheckInput) => Problem[];
 
-/** The reasons not to go ahead, apart from those that `allow` consents to. */
-export function refusals(input: CheckInput): Problem[] {
+/** The reasons not to go ahead, apart from those that `allow` consents to, and a warning for each entry that lifts none. */
+export function refusals(input: CheckInput): { problems: Problem[]; warnings: string[] } {
+  const { allow } = input.config;
   const allowable: readonly string[] = Object.values(Consent);
-  return CHECKS.flatMap((check) => check(input))
-    .filter(({ code }) => !input.config.allow.includes(code))
+  const all = CHECKS.flatMap((check) => check(input));
+  const problems = all
+    .filter(({ code }) => !allow.includes(code))
     .map((problem) => {
       if (!allowable.includes(problem.code)) return problem;
       return { ...problem, remedy: `${problem.remedy} To go ahead as it is, add "${problem.code}" to allow.` };
     });
+  const unused = input.observed.source.state ? allow.filter((entry) => !all.some(({ code }) => code === entry)) : [];
+  const warnings = unused.map(
+    (entry) => `allow has "${entry}", which this run does not need. Remove it, or it will let a later mistake through.`,
+  );
+  return { problems, warnings };
 }
 
 const refuseIf = (condition: unknown, problem: Problem): Problem[] => (condition ? [problem] : []);
@@ -262,8 +278,29 @@ const sameCluster: Check = ({ observed: { otherComponent }, cluster }) =>
     remedy: "Give each component the kubeconfig of its own cluster.",
   });
 
+/** A suspension is often somebody's answer to an incident, and a repair would undo what they did under it. */
+const suspension: Check = ({ config: { install }, cluster }) =>
+  [install.source, install.root].flatMap((ref) => {
+    const live = liveObject(cluster, ref);
+    return refuseIf(live?.spec?.suspend && !suspendedByUs(live) && annotation(live, DRAINING) === undefined, {
+      code: "suspended",
+      cause: `${idOf(ref)} is suspended, so Flux would not apply this update`,
+      remedy: "Find out who suspended it and why. Then run `flux resume`, and `pulumi up` again.",
+    });
+  });
+
+const formerCluster: Check = ({ observed: { formerServer }, cluster }) =>
+  refuseIf(formerServer, {
+    code: Consent.OtherCluster,
+    cause: `the kubeconfig now leads to ${cluster.server}, but this stack has used ${formerServer ?? ""}, which still answers`,
+    remedy: "Restore the kubeconfig file. Flux, its key and the workloads would otherwise land in the other cluster.",
+  });
+
+const builds: Check = ({ observed }) => [...(observed.brokenBuilds ?? [])];
+
 const CHECKS: readonly Check[] = [
   ...[currentContext, rights, ownership, foreignManager, foreignSecrets, otherInstall, syncNames],
   ...[path, components, versions, storedVersions, rootKustomization, sameCluster],
-  ...[unsupportedFields, handEdits, signature, variables, shards, unusedProvider],
+  ...[unsupportedFields, handEdits, signature, variables, shards, unusedProvider, builds],
+  ...[suspension, formerCluster],
 ];

@@ -42,6 +42,7 @@ export function summarize(input: SummaryInput): string {
   const [{ keys: lastKeys }, { keys }] = records;
 
   const sections: Record<string, readonly string[]> = {
+    Cluster: cluster?.server && records[0].files === undefined ? [`${cluster.server}, which is new to this stack`] : [],
     Flux: [change(label(controller, VERSION), desired.rendered.version)],
     Source: field(source, ({ spec }) => spec?.url),
     Reference: field(source, ({ spec }) => describeReference(spec?.ref)),

@@ -6,6 +6,7 @@ export interface Steps {
   "read-release": typeof import("./read-release");
   "read-source": typeof import("./read-source");
   "read-cluster": typeof import("./read-cluster");
+  "read-server": typeof import("./read-server");
   "read-kustomizations": typeof import("./read-kustomizations");
   "read-variables": typeof import("./read-variables");
   "read-build-inputs": typeof import("./read-build-inputs");

@@ -1,5 +1,6 @@
 import { checkOwner } from "../flux/operations/claim";
 import { type PauseRequest, pauseSelfManagement } from "../flux/operations/self-management";
+import { idOf } from "../kube/object";
 import { type ClusterInput, withCluster } from "./runtime/cluster";
 import type { Step } from "./runtime/step";
 
@@ -11,6 +12,10 @@ export const step: Step<ClusterInput & PauseRequest & { owner: string }> = {
       const { input, published } = context;
       // The wait for a merge may have lasted minutes.
       await checkOwner(cluster, input.install.namespace, input.owner);
-      await pauseSelfManagement(cluster, input, published);
+      if (!(await pauseSelfManagement(cluster, input, published))) return;
+      context.log(
+        "info",
+        `Suspended ${idOf(input.install.root)} until Flux has fetched the new path. If this update fails, it stays suspended until \`pulumi up\` succeeds, with either path.`,
+      );
     }),
 };

@@ -93,9 +93,10 @@ export const step: Step<Input, { revision: string }> = {
       if (guard?.hasDenied(root.live)) await failOn(await guard.symptoms({ rootHasApplied: false }));
 
       const revision = root.live?.status?.lastAppliedRevision ?? "";
-      // Once our commit is applied, a failure on somebody's later commit is only a warning.
+      // Once our commit is applied, a failure on somebody's later commit is only a warning. New variables may be the
+      // cause of that failure, though, and are not live until the root applies again.
       const warning = root.statusIsCurrent && root.live ? laterRevisionFailure(root.live) : undefined;
-      const onlyWarn = warning !== undefined && (await isUpToDate(revision));
+      const onlyWarn = warning !== undefined && (await isUpToDate(revision)) && !(await readers.includeRoot(root.live));
       if (!onlyWarn) {
         const unhealthy = await missingHealthChecks(cluster, root.live);
         await failOn([...unhealthy, ...(await root.symptoms(checkApplied))], "kustomize-controller");

@@ -39,6 +39,7 @@ const OUTPUTS: { [Name in StepName]?: (input: InputOf<Name>) => OutputOf<Name> }
     removable: [],
     denied: [],
   }),
+  "read-build-inputs": ({ requests }) => ({ results: requests.map(() => ({ after: {} })), contents: {} }),
   "pin-context": () => ({ name: "", server: "", inputDigest: "", since: 0 }),
   "scan-host-key": ({ url }) => ({ server: url, knownHosts: `${knownHostsName(url)} ${HOST_KEY}` }),
   commit: () => ({ commit: COMMIT, of: "" }),

@@ -142,6 +142,7 @@ const CASES: Record<string, Case> = {
     {},
     {
       existingSecret: toggle(),
+      generateKey: [true, "yes", { "git.ssh.privateKey": SSH_KEY }],
       readWriteKey: toggle(),
       provider: ["azure", "gcp"],
       name: ["fleet", "a..b"],
@@ -349,7 +350,9 @@ describe.each(Object.entries(CASES))("%s", (path, [good, bad, beside = {}]) => {
     ];
     for (const secret of secrets) {
       const value = Array.isArray(good) ? [secret] : secret;
-      expect(problemsOf(set(value), { secrets: [secret] }).join()).not.toContain("hunter2");
+      expect(
+        problemsOf(set(value), { secretPaths: [shown + (Array.isArray(good) ? "[0]" : "")] }).join(),
+      ).not.toContain("hunter2");
     }
   });
 });
@@ -438,7 +441,10 @@ test("consent to every deletion is refused with its upgrade step", () => {
 describe("values that arrived as secrets", () => {
   test("stay secret once normalized", () => {
     const url = "git@git.example.com:acme/fleet.git";
-    const { secrets } = configOf({ git: { url }, path: "./a/", kubeconfig: "/k " }, { secrets: [url, "./a/", "/k "] });
+    const { secrets } = configOf(
+      { git: { url }, path: "./a/", kubeconfig: "/k " },
+      { secretPaths: ["git.url", "path", "kubeconfig"] },
+    );
     expect(secrets).toEqual(new Set([SSH_URL, "a", "/k"]));
   });
 
@@ -447,19 +453,30 @@ describe("values that arrived as secrets", () => {
       kubeconfig: { apiVersion: "v1", clusters: [] },
       git: { url: HTTPS_URL, http: { password: "flux" } },
     };
-    expect(configOf(args, { secrets: ["v1", "flux"] }).secrets).toEqual(new Set());
+    expect(
+      configOf(args, { secretPaths: ["kubeconfig", "kubeconfig.apiVersion", "git.http.password"] }).secrets,
+    ).toEqual(new Set());
   });
 
-  test("cannot be patches, which are committed", () => {
-    expect(problemsOf({ patches: [{ patch: PATCH }] }, { secrets: [PATCH] })).toEqual([
-      expect.stringContaining("is a Pulumi secret"),
-    ]);
+  test.each([
+    ["patches[0].patch", { patches: [{ patch: PATCH }] }],
+    ["git.commitMessageAppendix", { git: { url: SSH_URL, commitMessageAppendix: "a" } }],
+    ['serviceAccountAnnotations["*"]["a/b"]', { serviceAccountAnnotations: { "*": { "a/b": "c" } } }],
+    ["proxy.noProxy[0]", { proxy: { noProxy: ["a"] } }],
+  ])("cannot be %s, which is committed", (path, args) => {
+    expect(problemsOf(args, { secretPaths: [path] })).toEqual([expect.stringContaining(`${path}: is a Pulumi secret`)]);
+  });
+
+  test("go from variables.values into the Secret, and leave equal plain values alone", () => {
+    const args = { variables: { values: { A: "prod", B: "prod" } }, commonLabels: { env: "prod" } };
+    const { variables } = configOf(args, { secretPaths: ["variables.values.A"] });
+    expect([variables!.values, variables!.secrets]).toEqual([{ B: "prod" }, { A: "prod" }]);
   });
 
   test("are not named by the rules between arguments", () => {
     const args = { github: { repository: "hunter2/fleet" }, path: "hunter2", sync: { sparseCheckout: ["a"] } };
     const github = { baseUrl: "https://api.github.com/", owner: "acme" };
-    expect(problemsOf(args, { github, secrets: ["hunter2/fleet", "hunter2"] })).toEqual(
+    expect(problemsOf(args, { github, secretPaths: ["github.repository", "path"] })).toEqual(
       Array(2).fill(expect.not.stringContaining("hunter2")),
     );
   });

@@ -111,10 +111,15 @@ test.each([
   ).toBe(api);
 });
 
-test("where deploy keys are disabled, the cluster fetches with the push token", () => {
+test("where deploy keys are disabled, the push token does not stand in for one", () => {
   const provider = { baseUrl: "https://api.github.com/", owner: "acme", deployKeys: "disabled" };
   const { access } = configOf({ github, git: { http: { password: "pw" } } }, { github: provider }).source;
-  expect(access.sync).toMatchObject({ transport: "http", url: GITHUB, password: "pw" });
+  expect(access.sync).toMatchObject({ transport: "ssh", key: "generated" });
+});
+
+test.each([overSsh(key), overHttp()])("generateKey keeps your own credentials out of the cluster", (git) => {
+  const { access } = configOf({ git, sync: { generateKey: true } }).source;
+  expect(access.sync).toMatchObject({ transport: "ssh", key: "generated" });
 });
 
 const CODECOMMIT = "ssh://git-codecommit.eu-west-1.amazonaws.com/v1/repos/fleet";
@@ -125,8 +130,11 @@ test.each<[string, string, object]>([
   ["git.url", "is an HTTP URL", { git: { url: HTTPS_URL } }],
   ["git.url", "is an SSH URL", { git: { url: SSH_URL, http: {} } }],
   ["git.url", "plain HTTP", { git: { url: "http://example.com/a", http: {} } }],
-  ["sync.url", "plain HTTP", { git: overHttp(), sync: { url: "http://example.com/a" } }],
+  ["sync.url", "plain HTTP", { git: overHttp(), sync: { url: "http://example.com/a", http: {} } }],
   ["sync.url", "is an SSH URL", { git: overHttp(), sync: { url: SSH_URL } }],
+  ["sync.url", "another server.*sync.http", { git: overHttp(), sync: { url: "https://mirror.example.com/a" } }],
+  ["sync.url", "another server", { git: overHttp(), sync: { url: "https://git.example.com:8443/acme/fleet.git" } }],
+  ["sync.generateKey", "beside other credentials", { sync: { generateKey: true, ssh: key } }],
   ["git", "both SSH and HTTP", { git: { ...overHttp(), ssh: {} } }],
   ["git", "more than one", { git: overHttp({ password: "a", bearerToken: "b" }) }],
   ["git.http.username", "no password", { git: overHttp({ username: "me" }) }],
@@ -138,6 +146,7 @@ test.each<[string, string, object]>([
   ["sync.ssh.username", "CodeCommit", { sync: { url: CODECOMMIT } }],
   ["git.proxy", "HTTPS alone", { git: { url: SSH_URL, proxy: "http://proxy" } }],
   ["sync.githubApp", "one installation", { sync: { githubApp: { ...APP, installationOwner: "acme" } } }],
+  ["sync.githubApp.appId", "client ID", { sync: { githubApp: { ...APP, appId: "Iv23liAbc" } } }],
   ["sync.ssh.agent", "no agent", { sync: { ssh: { agent: true } } }],
   ["sync.existingSecret", "beside credentials", { sync: { existingSecret: true, ssh: key } }],
   ["sync.readWriteKey", "generated", { git: overSsh(key), sync: { readWriteKey: true } }],

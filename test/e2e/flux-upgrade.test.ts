@@ -1,4 +1,5 @@
-import { api, sharedRelease, World } from "../support/world";
+import { object, yamlOf } from "../support/cloud";
+import { api, PATH, sharedRelease, World } from "../support/world";
 
 const world = World.shared();
 const older = sharedRelease("v2.7.5");
@@ -9,6 +10,20 @@ const older = sharedRelease("v2.7.5");
   test("2.7.5 installs", async () => {
     await world.set({ version: "v2.7.5", manifests: older });
     await world.up();
+  });
+
+  test("an upgrade is refused while Git holds an API version that it removes", async () => {
+    const path = `${PATH}/charts.yaml`;
+    const spec = { url: "https://charts.example.com", suspend: true };
+    const charts = object("source.toolkit.fluxcd.io/v1beta2", "HelmRepository", "default/charts", { spec });
+    await world.repository.commit({ [path]: yamlOf(charts) });
+    await world.reconcile();
+    await world.set({ version: "v2.8.8", manifests: undefined });
+    expect(await world.upFails()).toMatch(
+      /\[removed-api\][^]*HelmRepository\/default\/charts.*charts.yaml[^]*flux migrate/,
+    );
+    await world.repository.commit({ [path]: null });
+    await world.reconcile();
   });
 
   test("2.8.8 drops API versions, which are migrated first", async () => {

@@ -73,7 +73,10 @@ const world = World.shared({}, { cluster: { helmController: true } });
 
 function sourceOfShard(branch: string): Files {
   const spec = { interval: "1h", url: world.repository.sshUrl, ref: { branch }, secretRef: { name: "flux-system" } };
-  const source = object("source.toolkit.fluxcd.io/v1", "GitRepository", "flux-system/blue", { metadata: { labels: SHARD }, spec });
+  const source = object("source.toolkit.fluxcd.io/v1", "GitRepository", "flux-system/blue", {
+    metadata: { labels: SHARD },
+    spec,
+  });
   return { [`${PATH}/blue.yaml`]: yamlOf(source) };
 }
 
@@ -222,7 +225,10 @@ describe("a change that deletes in every way", () => {
 
   test("is refused by the proof, which names the release that would be uninstalled", async () => {
     await world.set(bad!);
-    expect(expectRun(await world.stack.preview(), false)).toContain(
+    const output = expectRun(await world.stack.preview(), false);
+    expect(output).toContain("ConfigMap/default/of-[secret]");
+    expect(output).not.toContain(SECRET_VALUE);
+    expect(output).toContain(
       "HelmRelease/flux-system/blog, whose Helm release would be uninstalled, because its targetNamespace changes",
     );
   });
@@ -270,7 +276,7 @@ describe("after a change of path has failed", () => {
       registry: "mirror.example.com/fluxcd",
       timeout: "15s",
     });
-    expect(await world.upFails().finally(undo)).toMatch(/\[image-pull\]/);
+    expect(await world.upFails().finally(undo)).toMatch(/(?=[^]*\[image-pull\])[^]*it stays suspended until/);
     world.args = good;
   });
 

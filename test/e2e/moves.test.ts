@@ -164,6 +164,11 @@ test("pointed at another cluster, it warns and leaves the first running; two clu
   try {
     const pods = await world.pods();
     const first = world.args;
+    writeFileSync(first.kubeconfig, second.kubeconfig);
+    const refusal = await world.upFails().finally(() => writeFileSync(first.kubeconfig, world.cluster.kubeconfig));
+    expect(refusal).toContain(`[other-cluster] the kubeconfig now leads to ${second.server}`);
+    expect(await second.get(api.namespace())).toBeUndefined();
+
     await world.set({ kubeconfig: second.kubeconfigPath });
     expect(expectRun(await world.stack.up(), true)).toContain(
       `If ${world.cluster.server} is another cluster, Flux keeps running there`,

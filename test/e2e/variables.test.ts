@@ -1,5 +1,8 @@
+import fc from "fast-check";
 import { waitFor } from "../../sandbox";
+import { changedFields } from "../../src/flux/build/variable-faults";
 import { childKustomization } from "../support/child-kustomization";
+import { object, yamlOf } from "../support/cloud";
 import { extended } from "../support/extended";
 import { api, configMap, expectRun, PATH, TWO_CONTROLLERS, World } from "../support/world";
 
@@ -30,6 +33,18 @@ async function expectHidden(secret: string, output: string): Promise<void> {
   ].join();
   for (const form of [secret, Buffer.from(secret).toString("base64")]) expect(everything.includes(form)).toBe(false);
 }
+
+test("a first bootstrap whose variables would blank a part of a script is refused before any write", async () => {
+  await world.repository.commit({
+    [`${PATH}/script.yaml`]: `${configMap("script")}data:\n  run: rm -r /data/\${DIR}\n`,
+  });
+  await setVariables({ DOMAIN: "one.example.com", REGION: "eu" }, { PASSWORD: "first-hunter2" });
+  expect(await world.upFails()).toMatch(
+    /\[unset-variable\].*\s+DIR in ConfigMap\/default\/script \(clusters\/prod\/script.yaml\)/,
+  );
+  expect(await world.get(api.namespace())).toBeUndefined();
+  await world.repository.commit({ [`${PATH}/script.yaml`]: null });
+});
 
 test("a value and a secret reach an object of the root and one of a child in the first update", async () => {
   await setVariables({ DOMAIN: "one.example.com", REGION: "eu", REPLICAS: 3 }, { PASSWORD: "first-hunter2" });
@@ -84,21 +99,80 @@ test("a reader that a new secret breaks fails this update and the next, and the 
   expect(Object.keys((await world.get(api.secret("cluster-variables"))).data)).toEqual(["PASSWORD"]);
 });
 
-extended.test(
-  "a build that fails for an unset variable names the variable, the Kustomization and the argument",
-  async () => {
-    await setVariables({ DOMAIN: undefined });
-    expect(await world.upFails()).toMatch(/DOMAIN[^]*variables\.values/);
-    await world.set({ allowPrune: ["Kustomization/flux-system/flux-system"] });
-    expect(await world.upFails()).toMatch(
-      /\[unset-variable\] Kustomization\/flux-system\/flux-system uses the variable DOMAIN[^]*variables\.values/,
-    );
-    await world.set({ allowPrune: undefined });
-    await setVariables({ DOMAIN: "three.example.com" });
-    await world.up();
-    expect((await dataOf("child")).domain).toBe("three.example.com");
-  },
-);
+test("a value that breaks the root fails the update, also when somebody's commit has come meanwhile", async () => {
+  const path = `${PATH}/labelled.yaml`;
+  await world.repository.commit({ [path]: `${configMap("of-root")}  labels:\n    zone: \${ZONE:=a}\n` });
+  await world.reconcile();
+  await world.repository.commit({ "README.md": "Fleet\n" });
+  await setVariables({ ZONE: "no label" });
+  expect(await world.upFails()).toContain("[invalid-object] ConfigMap of-root");
+  await setVariables({ ZONE: undefined });
+  await world.up();
+});
+
+test("a variable that is no longer set is refused, with the files that use it", async () => {
+  await setVariables({ DOMAIN: undefined });
+  const output = await world.upFails();
+  expect(output).toMatch(
+    /\[unset-variable\].*\/flux-system would blank.*\s+DOMAIN in ConfigMap\/default\/root \(clusters\/prod\/settings.yaml\)/,
+  );
+  expect(output).toMatch(
+    /\[unset-variable\].*\/apps would blank.*\s+DOMAIN in ConfigMap\/default\/child \(apps\/settings.yaml\)/,
+  );
+  expect((await world.get(VARIABLES)).data.DOMAIN).toBe("two.example.com");
+  await setVariables({ DOMAIN: "two.example.com" });
+});
+
+test("passwords of any printable characters are refused by name, and arrive whole with the spelling of the refusal", async () => {
+  const printable = fc.string({ unit: "grapheme-ascii", minLength: 9, maxLength: 24 });
+  const known = [
+    "!xK9hunter",
+    "#xK9hunter",
+    "xK9 #tailhunter",
+    "*xK9hunter",
+    '{"a":"hunter4"}',
+    "012345670123",
+    "it's 'hunter5'",
+  ];
+  const passwords = Object.fromEntries(
+    [...known, ...fc.sample(printable, { seed: 1, numRuns: 40 })].map((text, index) => [`P${index}`, text]),
+  );
+  const names = Object.keys(passwords);
+  const secretOf = (name: string, field: string) => ({
+    [`apps/${name}.yaml`]: yamlOf(
+      object("v1", "Secret", `default/${name.toLowerCase()}`, { stringData: { password: field } }),
+    ),
+  });
+  const commit = (fieldOf: (name: string) => string) =>
+    world.repository.commit(Object.assign({}, ...names.map((name) => secretOf(name, fieldOf(name)))), {
+      branch: "passwords",
+    });
+  await world.repository.git(["branch", "passwords", "main"]);
+  await commit((name) => `\${${name}}`);
+  await world.set({ branch: "passwords" });
+  await setVariables({}, { ...world.args.variables.secrets, ...passwords });
+
+  const refusal = await world.upFails();
+  expect(refusal).toContain("[changed-variable] Kustomization/flux-system/apps");
+  const [, first, spelling] = /(P\d+) in Secret\/default\/\w+ stringData.password \(apps\/\1.yaml\): write (\S+)/.exec(
+    refusal,
+  )!;
+  // The others keep the plain spelling, so the real controller also judges what the check lets through.
+  const variables = { ...world.args.variables.secrets };
+  const isRefused = (name: string) =>
+    changedFields(object("v1", "Secret", "a/b", { stringData: { password: `\${${name}}` } }), variables, [name])
+      .length > 0;
+  await commit((name) => (isRefused(name) ? spelling!.replace(first!, name) : `\${${name}}`));
+  const output = refusal + (await world.up());
+
+  for (const [name, password] of Object.entries(passwords)) {
+    const { data } = await world.get(`/api/v1/namespaces/default/secrets/${name.toLowerCase()}`);
+    expect([name, Buffer.from(data.password, "base64").toString()]).toEqual([name, password]);
+    expect(output).not.toContain(password.slice(0, 8));
+  }
+  expect(names.slice(0, 6).filter(isRefused)).toHaveLength(6);
+  expect(names.filter((name) => !isRefused(name)).length).toBeGreaterThan(5);
+});
 
 extended.test("an edited value is repaired", async () => {
   await world.cluster.kubectl(
@@ -110,7 +184,7 @@ extended.test("an edited value is repaired", async () => {
     '{"data":{"DOMAIN":"x"}}',
   );
   await world.up();
-  expect((await dataOf("child")).domain).toBe("three.example.com");
+  expect((await dataOf("child")).domain).toBe("two.example.com");
 });
 
 test("somebody's object of the same name is refused", async () => {
@@ -122,7 +196,7 @@ test("somebody's object of the same name is refused", async () => {
 });
 
 test("without the argument, the variables stay for their readers, and a destroy deletes them", async () => {
-  await world.repository.commit({ [`${PATH}/settings.yaml`]: configMap("root") });
+  await world.repository.commit({ [`${PATH}/settings.yaml`]: configMap("root") }, { branch: world.args.branch });
   await world.reconcile();
   await world.set({ variables: undefined });
   expect(await world.up()).toContain("ConfigMap/flux-system/cluster-variables stays as it is");

@@ -18,17 +18,19 @@ describe("in an organization that has disabled deploy keys", () => {
     expect(await world.get(api.namespace())).toBeUndefined();
   });
 
-  test("a token alone bootstraps, with a warning that the cluster holds the token", async () => {
+  test("the push token does not go to the cluster, which needs a token of its own", async () => {
     const undo = world.git.faults.disableDeployKeys("shown");
-    await world.set({ git: { http: { password: world.git.token, allowInsecure: true } } });
-    expect(expectRun(await up().finally(undo), true)).toMatch(/warning: .*deploy keys/);
+    const http = { password: world.git.token, allowInsecure: true };
+    await world.set({ git: { http } });
+    expect(expectRun(await up(), false)).toMatch(/\[deploy-keys-disabled\][^]*sync\.http\.password to a read-only one/);
+    await world.set({ sync: { http } });
+    expectRun(await up().finally(undo), true);
     await world.expectSynced();
     expect(await world.repository.deployKeys()).toEqual([]);
-    expect(await world.secretValue("password")).toBe(world.git.token);
   });
 
   test("once they are enabled, the install moves from the token to two deploy keys", async () => {
-    await world.set(world.viaGitHub());
+    await world.set({ ...world.viaGitHub(), sync: undefined });
     await world.up();
     expect(await world.repository.deployKeys()).toHaveLength(2);
   });

@@ -105,15 +105,34 @@ test.each<[string, string[], (objects: any) => unknown, object?]>([
   ["a controller is unavailable", GATES, (o) => (o[ID.deployment].status.availableReplicas = 0)],
   ["an object is deleted", ["gates"], (o) => delete o[ID.secret]],
   ["the source fails", GATES, (o) => (o[ID.source].status.conditions[0].status = "False")],
-  ["the root is suspended", GATES, (o) => (o[ID.root].spec.suspend = true)],
-  [
-    "an interrupted run left an object paused",
-    GATES,
-    (o) => (o[ID.source].metadata.annotations[PAUSED] = "held"),
-  ],
+  ["an interrupted run left an object paused", GATES, (o) => (o[ID.source].metadata.annotations[PAUSED] = "held")],
   ["our ConfigMap is deleted", [...COMMIT, "claim", "gates", "leftovers"], (o) => delete o[ID.state]],
 ])("when %s, the steps that run again are %j", (_, steps, change, ...[observed]) => {
   expect(rerunSteps(after(change, observed))).toEqual(steps);
+});
+
+test.each([
+  ["True", []],
+  ["False", ["To be repaired:\n  Kustomization/flux-system/apps BuildFailed: "]],
+])("an object in waitFor whose Ready is %s gives the messages %j", (status, texts) => {
+  const cluster = installedCluster();
+  const conditions = [{ type: "Ready", status, reason: "BuildFailed" }];
+  cluster.objects["Kustomization/flux-system/apps"] = {
+    kind: "Kustomization",
+    metadata: { name: "apps" },
+    status: { conditions },
+  };
+  const { messages, rerunTokens } = accepted(
+    planFor(desiredOf({ waitFor: [{ kind: "Kustomization", name: "apps" }] }), cluster),
+  );
+  expect(messages.map(({ text }) => text)).toEqual(texts);
+  expect(rerunTokens.leftovers).toBe(texts.length > 0 ? "new" : "old");
+});
+
+test("the summary names a cluster that is new to the stack", () => {
+  const summaryOn = (cluster: object) => accepted(planFor(desiredOf(), cluster)).summary;
+  expect(summaryOn(emptyCluster())).toContain("Cluster: https://cluster, which is new to this stack");
+  expect(summaryOn(installedCluster())).not.toContain("Cluster:");
 });
 
 test("the log says what is repaired", () => {

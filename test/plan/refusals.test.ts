@@ -1,6 +1,6 @@
 import { Consent } from "../../src/args/consent";
 import { UNKNOWN } from "../../src/lib/unknown";
-import { desiredOf, ID, installedCluster, planFor } from "./fixtures";
+import { accepted, desiredOf, ID, installedCluster, planFor } from "./fixtures";
 
 const VERSION = "app.kubernetes.io/version";
 const disown = (live: any) => Object.assign(live.metadata, { annotations: {}, managedFields: [] });
@@ -23,6 +23,8 @@ function refusalsOf({ args, cluster: change, observed, hasProvider }: Case, allo
 const REFUSED: [string, string, Case][] = [
   ["missing-rights", "a right is denied", { cluster: (c) => c.denied.push("create secrets") }],
   ["other-owner", "another stack has the claim", { cluster: (c) => (c.objects[ID.state].data.owner = "a/b/c") }],
+  ["other-cluster", "the pinned server still answers", { observed: { formerServer: "https://first" } }],
+  ["suspended", "somebody has suspended the root", { cluster: (c) => (c.objects[ID.root].spec.suspend = true) }],
   [
     "foreign-manager",
     "Helm manages a controller",
@@ -152,6 +154,12 @@ test.each<[string, Case]>([
   ],
 ])("nothing is refused when %s", (_, input) => {
   expect(refusalsOf(input)).toEqual([]);
+});
+
+test("an entry of allow that lifts nothing is named", () => {
+  const desired = desiredOf({ path: "clusters/eu", allow: ["path-change", "downgrade"] });
+  const warnings = accepted(planFor(desired, installedCluster())).messages.filter(({ level }) => level === "warn");
+  expect(warnings.map(({ text }) => text)).toEqual([expect.stringContaining('allow has "downgrade"')]);
 });
 
 // The stored arguments may hold a drain that the present ones lack, so the remedy does not depend on those.

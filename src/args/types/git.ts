@@ -60,8 +60,8 @@ export interface SyncArgs {
   /** The cluster's SSH settings. By default those of `git.ssh`. A change is proved before it reaches the Secret. */
   readonly ssh?: SshArgs;
   /**
-   * The cluster's HTTPS credentials; `{}` fetches anonymously. By default those of `git.http`, except with `github`, where
-   * the cluster gets a read-only deploy key. A change is proved before it reaches the Secret.
+   * The cluster's HTTPS credentials; `{}` fetches anonymously. By default those of `git.http`, except on another server,
+   * and with `github`, where the cluster gets a read-only deploy key. A change is proved before it reaches the Secret.
    */
   readonly http?: HttpArgs;
   /** Fetching as a GitHub App. By default `git.githubApp`. A change is proved before it reaches the Secret. */
@@ -76,6 +76,11 @@ export interface SyncArgs {
    * Turning it on hands over the one that we made.
    */
   readonly existingSecret?: boolean;
+  /**
+   * Whether the cluster gets a generated, read-only key although you push with your own credentials at a `git.url`; false
+   * by default. Register `syncPublicKey`. The key is proved before it reaches the Secret.
+   */
+  readonly generateKey?: boolean;
   /** Whether the generated sync key may write, as image automation needs; false by default. Changing it rotates that key. */
   readonly readWriteKey?: boolean;
   /**

@@ -4,7 +4,7 @@ import type * as pulumi from "@pulumi/pulumi";
 
 /** Values for Flux's `postBuild` substitution. Numbers and booleans are taken as text. */
 export interface VariablesArgs {
-  /** The variables in the ConfigMap. None by default. */
+  /** The variables in the ConfigMap. One that is a Pulumi secret goes into the Secret. None by default. */
   readonly values?: Record<string, pulumi.Input<any>>;
   /** The variables in the Secret. They are Pulumi secrets, however you pass them. None by default. */
   readonly secrets?: Record<string, pulumi.Input<any>>;

@@ -18,7 +18,7 @@ const DEPLOY_KEYS_DISABLED: Problem = {
   cause: "the repository's organization has disabled deploy keys, as new organizations do by default",
   remedy:
     "Enable deploy keys under Member privileges in the organization's settings. " +
-    "Or do without them: set git.githubApp, or set git.http.password and sync.http.password to tokens.",
+    "Or do without them: set git.githubApp, or set git.http.password to a token, and sync.http.password to a read-only one.",
 };
 
 const OTHER_REPOSITORY: Problem = {

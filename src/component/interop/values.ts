@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { memberPath } from "../../args/fields";
 import { UNKNOWN } from "../../lib/unknown";
 
 // Converts Pulumi's inputs to plain values and back. All other modules work on plain values, so that no resource is
@@ -14,14 +15,15 @@ interface OutputInternals {
 export interface ResolvedInputs {
   /** Each unknown part is replaced by `UNKNOWN`. */
   readonly value: unknown;
-  readonly secrets: ReadonlySet<string>;
+  /** The paths of the values that arrived as Pulumi secrets, as `memberPath` writes them. */
+  readonly secretPaths: ReadonlySet<string>;
   readonly dependencies: readonly pulumi.Resource[];
 }
 
 export async function resolveInputs(input: unknown): Promise<ResolvedInputs> {
-  const secrets = new Set<string>();
+  const secretPaths = new Set<string>();
   const dependencies = new Set<pulumi.Resource>();
-  const visit = async (pending: unknown, secret: boolean): Promise<unknown> => {
+  const visit = async (pending: unknown, path: string, secret: boolean): Promise<unknown> => {
     const value: unknown = await pending;
     if (pulumi.Output.isInstance(value)) {
       const internals = value as unknown as OutputInternals;
@@ -29,18 +31,19 @@ export async function resolveInputs(input: unknown): Promise<ResolvedInputs> {
       const inner = await internals.promise(true);
       // An object that is only partly unknown keeps its other members.
       const whollyUnknown = !(await internals.isKnown) && !pulumi.containsUnknowns(inner);
-      return whollyUnknown ? UNKNOWN : visit(inner, secret || (await pulumi.isSecret(value)));
+      return visit(whollyUnknown ? UNKNOWN : inner, path, secret || (await pulumi.isSecret(value)));
     }
+    if (secret) secretPaths.add(path);
     if (pulumi.isUnknown(value)) return UNKNOWN;
-    const isScalar = typeof value === "string" || typeof value === "number" || typeof value === "boolean";
-    if (isScalar && secret) secrets.add(String(value));
     if (typeof value !== "object" || value === null) return value;
     if (pulumi.Resource.isInstance(value) || Buffer.isBuffer(value)) return Symbol("not plain data");
-    if (Array.isArray(value)) return Promise.all(value.map((item) => visit(item, secret)));
-    const entries = Object.entries(value).map(async ([key, item]) => [key, await visit(item, secret)] as const);
+    if (Array.isArray(value)) return Promise.all(value.map((item, index) => visit(item, `${path}[${index}]`, secret)));
+    const entries = Object.entries(value).map(
+      async ([key, item]) => [key, await visit(item, memberPath(path, key), secret)] as const,
+    );
     return Object.fromEntries(await Promise.all(entries));
   };
-  return { value: await visit(input, false), secrets, dependencies: [...dependencies] };
+  return { value: await visit(input, "", false), secretPaths, dependencies: [...dependencies] };
 }
 
 export async function resolveString(input: pulumi.Input<string | undefined>): Promise<string> {

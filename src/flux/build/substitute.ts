@@ -1,5 +1,7 @@
+import type { LiveObject } from "../../kube/live";
 import { isManifest, type Manifest } from "../../kube/object";
 import { InvalidValue } from "../../lib/invalid-value";
+import { compareVersions } from "../../lib/version";
 import { emitYaml } from "../../lib/yaml/emit";
 import { parseYaml } from "../../lib/yaml/parse";
 import { SUBSTITUTE } from "../model/metadata";
@@ -11,6 +13,16 @@ interface SubstituteOptions {
   readonly strict: boolean;
   /** The value of every variable that `variables` lacks. */
   readonly unset?: string;
+}
+
+/** Whether the kustomize-controller among `objects` fails on a variable that is not set. */
+export function isStrict(version: string, objects: readonly (Manifest | LiveObject)[]): boolean {
+  const controller = objects.find(
+    ({ kind, metadata }) => kind === "Deployment" && metadata.name === "kustomize-controller",
+  );
+  const gates = JSON.stringify(controller ?? {}).matchAll(/StrictPostBuildSubstitutions=(true|false)/g);
+  const gate = [...gates].at(-1)?.[1];
+  return gate === undefined ? compareVersions(version, "2.9", 2) >= 0 : gate === "true";
 }
 
 /** Whether substitution may change the object. */

@@ -7,6 +7,9 @@ export type Variables = Readonly<Partial<Record<string, string>>>;
 /** The variables in a ConfigMap or a Secret: `missing` if there is no such object, `unknown` if we cannot read them. */
 export type VariablesObject = Variables | "missing" | "unknown";
 
+export const SET_VARIABLE =
+  "Set it in variables.values or variables.secrets, give it a default as in ${name:=value}, or write $${ for a literal ${.";
+
 interface ConfigMapOrSecret {
   readonly kind: string;
   readonly data?: unknown;

@@ -17,15 +17,16 @@ export interface PauseRequest {
 
 /**
  * Stops Flux from reconciling its own objects. Until Flux has fetched our commit, it would revert what we apply to what
- * the previous commit holds. After a change of branch, Flux would then never fetch our commit at all.
+ * the previous commit holds. After a change of branch, Flux would then never fetch our commit at all. Returns whether it has
+ * suspended the root.
  */
 export async function pauseSelfManagement(
   cluster: KubeClient,
   { install, path, objects }: PauseRequest,
   published: string,
-): Promise<void> {
+): Promise<boolean> {
   const root = await cluster.get<FluxObject>(install.root);
-  if (!root) return;
+  if (!root) return false;
   const isBehind = commitOf(root.status?.lastAppliedRevision) !== commitOf(published);
   for (const ref of objects) {
     const live = await cluster.get(ref);
@@ -34,9 +35,9 @@ export async function pauseSelfManagement(
     if (annotation(live, APPLIED) !== ref.applied) await takeOverManagedFields(cluster, ref);
   }
   // In the old artifact, the new path lacks Flux's folder. If the root built that, Flux would prune itself.
-  if (!samePath(root.spec?.path, path) && !root.spec?.suspend) {
-    await cluster.patch(root, { metadata: { annotations: { [PAUSED]: "suspended" } }, spec: { suspend: true } });
-  }
+  if (samePath(root.spec?.path, path) || root.spec?.suspend) return false;
+  await cluster.patch(root, { metadata: { annotations: { [PAUSED]: "suspended" } }, spec: { suspend: true } });
+  return true;
 }
 
 /** Stops Flux from reconciling its source, if that follows a branch. */

@@ -20,15 +20,18 @@ export interface ProofReader {
   kustomize(files: BuildFiles, folder: string): Promise<{ objects?: readonly Manifest[]; error?: string }>;
 }
 
-export type Build =
-  | {
-      readonly objects: readonly Manifest[];
-      readonly inputs: BuildInputs;
-      /** Set when the objects were substituted with variables whose values we do not know. */
-      readonly unknownVariables?: string;
-      readonly error?: undefined;
-    }
-  | { readonly objects?: undefined; readonly inputs?: BuildInputs; readonly error: string };
+/** The objects as kustomize has built them, and the variables that Flux then substitutes in them. */
+export interface Substitution {
+  readonly objects: readonly Manifest[];
+  readonly variables: Variables;
+  /** Set when there are further variables, whose values we do not know. */
+  readonly unknownVariables?: string;
+}
+
+export type Build = { readonly substitution?: Substitution } & (
+  | { readonly objects: readonly Manifest[]; readonly inputs: BuildInputs; readonly error?: undefined }
+  | { readonly objects?: undefined; readonly inputs?: BuildInputs; readonly error: string }
+);
 
 export function locationOf({ artifact, spec }: BuildSettings): BuildLocation | undefined {
   return artifact && { artifact, path: spec.path ?? "", components: spec.components ?? [] };
@@ -45,6 +48,7 @@ export function builder(
     const { spec } = settings;
     const transformer = inputs.unreadable.find(({ transforms }) => transforms);
     if (transformer) return { inputs, error: transformer.reason };
+    let substitution: Substitution | undefined;
     try {
       const key = canonicalJson([inputs, { ...spec, postBuild: undefined, prune: undefined, sourceRef: undefined }]);
       const built = await cached(builds, key, () => {
@@ -55,20 +59,21 @@ export function builder(
         return { inputs, error: `its path would not build: ${built.error ?? "kustomize did not run"}` };
       if (built.objects.some(({ metadata }) => metadata.namespace === PLACEHOLDER_NAMESPACE))
         return { inputs, error: "its path has no manifests, so Flux cannot apply the objects of its components" };
-      return { inputs, ...(await substituted(built.objects, settings, reader)) };
+      substitution = await substitutionOf(built.objects, settings, reader);
+      return { inputs, substitution, objects: substitution ? substituted(substitution) : built.objects };
     } catch (thrown) {
       if (!(thrown instanceof InvalidValue)) throw thrown;
-      return { inputs, error: `its path would not build: ${thrown.message}` };
+      return { inputs, substitution, error: `its path would not build: ${thrown.message}` };
     }
   };
 }
 
-async function substituted(
+async function substitutionOf(
   objects: readonly Manifest[],
   { spec: { postBuild }, namespace, variables: versions }: BuildSettings,
   reader: ProofReader,
-): Promise<{ objects: readonly Manifest[]; unknownVariables?: string }> {
-  if (!postBuild) return { objects };
+): Promise<Substitution | undefined> {
+  if (!postBuild) return undefined;
   const sources = (postBuild.substituteFrom ?? []).map(async ({ kind, name, optional }, index) => {
     const ref = { apiVersion: "v1", kind, name, namespace };
     const version = versions[index] ?? "live";
@@ -86,16 +91,17 @@ async function substituted(
   if (hasUnknown(variables)) unknownVariables ??= "its parent";
   const isSkipped =
     Object.keys(variables).length === 0 && !unknownVariables && postBuild.substituteStrategy !== "Always";
-  if (isSkipped) return { objects };
+  return isSkipped ? undefined : { objects, variables, unknownVariables };
+}
 
+function substituted({ objects, variables, unknownVariables }: Substitution): Manifest[] {
   // Before Flux 2.9 an unset variable is empty, and can rename an object. Later, Flux fails and prunes nothing.
   const options = { strict: false, unset: unknownVariables && orUnknown(undefined) };
-  const substitutedObjects = objects.map((object) => {
+  return objects.map((object) => {
     try {
       return substitute(object, variables, options);
     } catch (error) {
       throw error instanceof InvalidValue ? new InvalidValue(`${idOf(object)} ${error.message}`) : error;
     }
   });
-  return { objects: substitutedObjects, unknownVariables };
 }

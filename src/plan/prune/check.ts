@@ -97,7 +97,7 @@ export class Checker {
     return readable.find(givesInventory) ?? readable[0];
   }
 
-  private async readAndBuild(settings: BuildSettings): Promise<Build | undefined> {
+  async readAndBuild(settings: BuildSettings): Promise<Build | undefined> {
     const after = locationOf(settings);
     const inputs = after && (await this.reader.compare({ after }));
     return inputs && inputs !== "unchanged" ? this.build(settings, inputs.after) : undefined;

@@ -6,11 +6,10 @@ import { variableSourcesOf } from "../../flux/model/variables";
 import { idOf, type ObjectRef, refOf } from "../../kube/object";
 import { canonicalJson } from "../../lib/json";
 import { hasUnknown } from "../../lib/unknown";
-import type { ProofReader } from "./build";
-import { type ClusterModel, isBuildKind, type OwnChange } from "./cluster-model";
+import { type ClusterModel, isBuildKind } from "./cluster-model";
 import { type Move, type MoveFinder, moveFinder } from "./moves";
 import type { Verdict } from "./verdict";
-import { walk } from "./walk";
+import type { Walk } from "./walk";
 
 export interface PruneProof {
   /** Whether the run changes what a Flux builds that has applied something. */
@@ -48,20 +47,19 @@ export interface Doubt {
 
 type DeletionReader = (ref: ObjectRef) => Promise<Deletion | null>;
 
-/** Gives every Kustomization a verdict for each of `changes`, and asks the cluster which objects Flux would then delete. */
+/** Asks the cluster which objects Flux would delete after the verdicts of the `walks`. */
 export async function provePruning(
   objects: readonly FluxObject[],
-  changes: readonly OwnChange[],
-  reader: ProofReader & { readonly deletion: DeletionReader },
+  walks: readonly Walk[],
+  read: DeletionReader,
 ): Promise<PruneProof> {
   const kustomizations = objects.filter(({ kind }) => kind === FLUX_KINDS.kustomization.kind);
   if (kustomizations.every((live) => inventoryEntries(live).length === 0)) return NO_CHANGES;
   const variableIds = new Set(objects.flatMap(variableSourcesOf).map(idOf));
   const affectsBuilds = (ref: ObjectRef): boolean => isBuildKind(ref) || variableIds.has(idOf(ref));
 
-  const results = changes.map(async (change) => {
-    const walked = await walk(objects, change, reader);
-    const context = { model: walked.model, findMoves: moveFinder(walked), read: reader.deletion, affectsBuilds };
+  const results = walks.map((walked) => {
+    const context = { model: walked.model, findMoves: moveFinder(walked), read, affectsBuilds };
     return Promise.all([...walked.verdicts].map(([id, verdict]) => findingsOf(id, verdict, context)));
   });
   const all = (await Promise.all(results)).flat();

@@ -65,9 +65,7 @@ export function judge(
   }
 
   // Each of these may supply an object that our build lacks, so the object is only at risk.
-  const mayStay =
-    without(unreadableAfter, unreadableBefore)[0]?.reason ??
-    (after.unknownVariables && cannotReadVariables(after.unknownVariables));
+  const mayStay = without(unreadableAfter, unreadableBefore)[0]?.reason ?? unreadVariablesOf(after);
   const changes = changesOf([...traced.filter((entry) => entry.after), ...pruned], after.objects);
   const entries = pruned.map(({ entry }) => entry);
   if (entries.length === 0 || mayStay === undefined) return { pruned: entries, causes: [], doubt, changes };
@@ -96,8 +94,9 @@ function changesOf(traced: readonly TracedEntry[], built: readonly Manifest[]): 
   ];
 }
 
-function cannotReadVariables(origin: string): string {
-  return `its variables from ${origin} are encrypted, missing or may not be read`;
+function unreadVariablesOf({ substitution }: Build): string | undefined {
+  const origin = substitution?.unknownVariables;
+  return origin && `its variables from ${origin} are encrypted, missing or may not be read`;
 }
 
 /** Whether a build gives the inventory. Unless `exactly` is set, an unreadable input accounts for what the build lacks. */
@@ -113,7 +112,8 @@ export function reproduces(build: Build, inventory: readonly ObjectRef[], { exac
 function mismatchOf(before: Build, inventory: readonly ObjectRef[]): string {
   if (!before.objects)
     return `we cannot build what it has applied: ${before.error.replace("its path would not build: ", "")}`;
-  if (before.unknownVariables) return cannotReadVariables(before.unknownVariables);
+  const unreadVariables = unreadVariablesOf(before);
+  if (unreadVariables) return unreadVariables;
   const missing = matchInventory(inventory, before.objects).entries.find(({ object }) => !object)?.entry;
   // An object that only our build has is not named, because a Secret's value may be part of its name.
   return `our build of what it has applied ${missing ? `lacks ${idOf(missing)}` : "has more objects than its inventory"}`;

@@ -13,6 +13,7 @@ const MAX_ROUNDS = 50;
 
 export interface Walk {
   readonly model: ClusterModel;
+  readonly checker: Checker;
   /** For each Kustomization of the model, by `idOf`. */
   readonly verdicts: ReadonlyMap<string, Verdict>;
 }
@@ -37,11 +38,11 @@ export async function walk(objects: readonly FluxObject[], change: OwnChange, re
     });
     const next = new Map(await Promise.all(pending));
     const isSettled = next.size === verdicts.size && [...next].every(([id, verdict]) => verdicts.get(id) === verdict);
-    if (isSettled) return { model, verdicts };
+    if (isSettled) return { model, checker, verdicts };
     // Two Kustomizations can undo each other's changes without end.
     if (round >= MAX_ROUNDS) {
       for (const [id, verdict] of next) if (verdicts.get(id) !== verdict) next.set(id, tooDeep);
-      return { model, verdicts: next };
+      return { model, checker, verdicts: next };
     }
     verdicts = next;
   }

@@ -1,3 +1,4 @@
+import { SET_VARIABLE } from "../../flux/model/variables";
 import { groupOf } from "../../kube/object";
 import { type DiagnosisRule, KUSTOMIZATIONS, pattern, type RuleMatch, type SuspectObject, UNTIL_TIMEOUT } from "./rule";
 
@@ -7,8 +8,6 @@ const objectName = ({ groups }: RuleMatch): string => [groups.kind, groups.name]
 const ROOT_RESOURCES_HINT = "To choose what Flux applies, set rootResources.";
 
 export const UNSET_VARIABLE = /variable not set \(strict mode\): \\?"(?<variable>\w+)/;
-export const SET_VARIABLE =
-  "Set it in variables.values or variables.secrets, give it a default as in ${name:=value}, or write $${ for a literal ${.";
 
 /** The optional controller that serves each of Flux's kinds, tested against `<group>/<kind>`, and its argument. */
 const OPTIONAL_CONTROLLERS = [

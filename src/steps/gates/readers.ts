@@ -1,11 +1,12 @@
 import type { InstallRef } from "../../flux/model/install-ref";
 import type { FluxObject } from "../../flux/model/kinds";
 import { currentReady, isSuspended } from "../../flux/model/status";
+import { SET_VARIABLE, variableSourcesOf } from "../../flux/model/variables";
 import { forgetReaders, listReaders, recordedReaders } from "../../flux/operations/variable-readers";
 import type { KubeClient } from "../../kube/client";
 import { idOf, type ObjectRef, refOf } from "../../kube/object";
 import { cached } from "../../lib/batch";
-import { SET_VARIABLE, UNSET_VARIABLE } from "../diagnosis/build-rules";
+import { UNSET_VARIABLE } from "../diagnosis/build-rules";
 import type { Symptom } from "../diagnosis/symptoms";
 import { anyRevision, Reconciliation } from "./reconciliation";
 
@@ -56,6 +57,13 @@ export class Readers {
         );
     }
     return result;
+  }
+
+  /** Whether the root reads variables that have changed since the last update that succeeded. */
+  async includeRoot(root: FluxObject | undefined): Promise<boolean> {
+    const ids = this.variables.map(idOf);
+    if (!root || !variableSourcesOf(root).some((ref) => ids.includes(idOf(ref)))) return false;
+    return (await recordedReaders(this.cluster, this.install.namespace)) !== undefined;
   }
 
   /** Ends the wait for this change of the variables. */

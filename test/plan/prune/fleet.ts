@@ -13,6 +13,8 @@ import { groupOf, idOf } from "../../../src/kube/object";
 import { parseManifests } from "../../../src/kube/parse-manifests";
 import { sha256 } from "../../../src/lib/digest";
 import { provePruning, type PruneFinding } from "../../../src/plan/prune/proof";
+import type { ProofReader } from "../../../src/plan/prune/build";
+import { walk } from "../../../src/plan/prune/walk";
 import { isBuildKind } from "../../../src/plan/prune/cluster-model";
 import { configOf } from "../../support/arguments";
 
@@ -83,6 +85,8 @@ export interface Case {
   /** Sources, ArtifactGenerators, ConfigMaps and Secrets in the cluster that `before` does not define. */
   live?: any[];
   ownSpec?: object;
+  /** The stack's ConfigMap and Secret, where the run changes them. */
+  variables?: any[];
 }
 
 const API_VERSIONS = Object.fromEntries(
@@ -96,7 +100,7 @@ function entryOf(id: string) {
 }
 
 /** Runs the proof for a change of branch. The cluster holds the objects that `before` spells out, and `live`. */
-export async function prove({ before, change, inventories, live = [], ownSpec }: Case) {
+export async function prove({ before, change, inventories, live = [], ownSpec, variables }: Case) {
   const written = Object.values(before)
     .flat()
     .filter((value: any) => value?.metadata);
@@ -119,9 +123,10 @@ export async function prove({ before, change, inventories, live = [], ownSpec }:
     after: { ...checkout, published: true },
     managesItself: true,
     rootSpec: ROOT_SPEC,
+    variables,
   };
   const fluxObjects = objects.filter((object) => isBuildKind(object) || object.kind === "HelmRelease");
-  const { findings } = await provePruning(fluxObjects, [own], {
+  const reader = {
     async compare(request) {
       const output = await compareBuildInputs([request], open);
       Object.assign(contents, output.contents);
@@ -136,12 +141,20 @@ export async function prove({ before, change, inventories, live = [], ownSpec }:
       built.push(folder);
       return kustomize(files, folder);
     },
-    deletion: async (ref) => ({ ref, dependents: [] }),
-  });
+  } satisfies ProofReader;
+  const walked = await walk(fluxObjects, own, reader);
+  const { findings } = await provePruning(fluxObjects, [walked], async (ref) => ({ ref, dependents: [] }));
   const describe = ({ kustomization, deletions, doubt }: PruneFinding) =>
     doubt
       ? `${kustomization.name} is in doubt: ${doubt.reason}`
       : `${kustomization.name} prunes ${deletions.map(({ ref }) => ref.name).join(", ")}`;
   const verdicts = findings.filter(({ doubt }) => !doubt?.isTransient).map(describe);
-  return { verdicts, onTheWay: findings.filter(({ doubt }) => doubt?.isTransient).map(describe), findings, built };
+  return {
+    verdicts,
+    onTheWay: findings.filter(({ doubt }) => doubt?.isTransient).map(describe),
+    findings,
+    built,
+    walked,
+    reader,
+  };
 }
