@@ -21,62 +21,69 @@ const namespace = (name: string) => object("v1", "Namespace", name);
 const pruneDisabled = { metadata: { annotations: { "kustomize.toolkit.fluxcd.io/prune": "disabled" } } };
 const mounts = (claimName: string) => ({ volumes: [{ name: "data", persistentVolumeClaim: { claimName } }] });
 
-const world = World.shared({
-  [`${PATH}/children.yaml`]: [
-    childKustomization("infra"),
-    childKustomization("data", after("infra")),
-    childKustomization("apps", after("data")),
-    childKustomization("archive"),
-    childKustomization("base"),
-    childKustomization("cni", after("base")),
-    childKustomization("orphan", { deletionPolicy: "Orphan" }),
-    childKustomization("unpruned", { prune: false }),
-    childKustomization("paused"),
-    childKustomization("remote", { kubeConfig: { secretRef: { name: "remote" } } }),
-  ].join("---\n"),
-  // Nothing says that the controller in infra serves this Service.
-  [`${PATH}/edge.yaml`]: yamlOf(loadBalancer("default/edge"), namespace("shared")),
-  [`${PATH}/releases.yaml`]: RELEASES,
-  ...CHART_FILES,
-  "archive/all.yaml": yamlOf(
-    object("v1", "PersistentVolume", "archive", {
-      ...pruneDisabled,
-      spec: {
-        ...{ accessModes: CLAIM_SPEC.accessModes, storageClassName: "cloud", capacity: CLAIM_SPEC.resources.requests },
-        ...{ persistentVolumeReclaimPolicy: "Delete", claimRef: { namespace: "default", name: "archive" } },
-        csi: { driver: "cloud.example.com", volumeHandle: "archive" },
-      },
-    }),
-    object("v1", "PersistentVolumeClaim", "default/archive", { spec: { ...CLAIM_SPEC, volumeName: "archive" } }),
-    workload("default/vault", {}, "StatefulSet", {
-      volumeClaimTemplates: [{ metadata: { name: "keys" }, spec: CLAIM_SPEC }],
-      persistentVolumeClaimRetentionPolicy: { whenDeleted: "Delete" },
-    }),
-  ),
-  "infra/all.yaml": yamlOf(CLOUD_CONTROLLER, GATEWAY_CRD, object("v1", "ConfigMap", "default/infra")),
-  "data/all.yaml": yamlOf(
-    namespace("data"),
-    object("v1", "PersistentVolumeClaim", "data/db", { spec: CLAIM_SPEC }),
-    workload("data/db", mounts("db")),
-    namespace("queue"),
-    workload("queue/queue", {}, "StatefulSet", {
-      volumeClaimTemplates: [{ metadata: { name: "log" }, spec: CLAIM_SPEC }],
-    }),
-  ),
-  "apps/all.yaml":
-    yamlOf(
-      loadBalancer("default/web"),
-      workload("default/web"),
-      object("cloud.example.com/v1", "Gateway", "default/gateway"),
-      object("v1", "ConfigMap", "default/precious", pruneDisabled),
-    ) + `---\n${childKustomization("nested")}`,
-  ...Object.fromEntries(
-    ["nested", "base", "cni", "orphan", "unpruned", "paused", "remote"].map((name) => [
-      `${name}/all.yaml`,
-      configMap(name),
-    ]),
-  ),
-}, { cluster: { helmController: true } });
+const world = World.shared(
+  {
+    [`${PATH}/children.yaml`]: [
+      childKustomization("infra"),
+      childKustomization("data", after("infra")),
+      childKustomization("apps", after("data")),
+      childKustomization("archive"),
+      childKustomization("base"),
+      childKustomization("cni", after("base")),
+      childKustomization("orphan", { deletionPolicy: "Orphan" }),
+      childKustomization("unpruned", { prune: false }),
+      childKustomization("paused"),
+      childKustomization("remote", { kubeConfig: { secretRef: { name: "remote" } } }),
+    ].join("---\n"),
+    // Nothing says that the controller in infra serves this Service.
+    [`${PATH}/edge.yaml`]: yamlOf(loadBalancer("default/edge"), namespace("shared")),
+    [`${PATH}/releases.yaml`]: RELEASES,
+    ...CHART_FILES,
+    "archive/all.yaml": yamlOf(
+      object("v1", "PersistentVolume", "archive", {
+        ...pruneDisabled,
+        spec: {
+          ...{
+            accessModes: CLAIM_SPEC.accessModes,
+            storageClassName: "cloud",
+            capacity: CLAIM_SPEC.resources.requests,
+          },
+          ...{ persistentVolumeReclaimPolicy: "Delete", claimRef: { namespace: "default", name: "archive" } },
+          csi: { driver: "cloud.example.com", volumeHandle: "archive" },
+        },
+      }),
+      object("v1", "PersistentVolumeClaim", "default/archive", { spec: { ...CLAIM_SPEC, volumeName: "archive" } }),
+      workload("default/vault", {}, "StatefulSet", {
+        volumeClaimTemplates: [{ metadata: { name: "keys" }, spec: CLAIM_SPEC }],
+        persistentVolumeClaimRetentionPolicy: { whenDeleted: "Delete" },
+      }),
+    ),
+    "infra/all.yaml": yamlOf(CLOUD_CONTROLLER, GATEWAY_CRD, object("v1", "ConfigMap", "default/infra")),
+    "data/all.yaml": yamlOf(
+      namespace("data"),
+      object("v1", "PersistentVolumeClaim", "data/db", { spec: CLAIM_SPEC }),
+      workload("data/db", mounts("db")),
+      namespace("queue"),
+      workload("queue/queue", {}, "StatefulSet", {
+        volumeClaimTemplates: [{ metadata: { name: "log" }, spec: CLAIM_SPEC }],
+      }),
+    ),
+    "apps/all.yaml":
+      yamlOf(
+        loadBalancer("default/web"),
+        workload("default/web"),
+        object("cloud.example.com/v1", "Gateway", "default/gateway"),
+        object("v1", "ConfigMap", "default/precious", pruneDisabled),
+      ) + `---\n${childKustomization("nested")}`,
+    ...Object.fromEntries(
+      ["nested", "base", "cni", "orphan", "unpruned", "paused", "remote"].map((name) => [
+        `${name}/all.yaml`,
+        configMap(name),
+      ]),
+    ),
+  },
+  { cluster: { helmController: true } },
+);
 
 const CONFIG_MAPS = "/api/v1/namespaces/default/configmaps";
 const INNER = "/api/v1/namespaces/default/services/inner";
