@@ -6,6 +6,7 @@ import { systemTrust } from "../lib/http/trust";
 import { isObject, type Json, type JsonObject, objectsAt, tryParseJson } from "../lib/json";
 import { bearerChallenge } from "./challenge";
 import { badArtifact, explainNetworkError, explainStatus } from "./errors";
+import { locationOf } from "./location";
 
 /** How this machine reaches one repository of a registry. */
 export interface RegistryAccess {
@@ -30,14 +31,6 @@ const MAX_LAYER_BYTES = 64 * 2 ** 20;
 const MAX_REPLY_BYTES = 4 * 2 ** 20;
 const MAX_REDIRECTS = 10;
 const MAX_PAGES = 100;
-
-/** Docker Hub's short names, spelled out. */
-export function locationOf(url: string): { host: string; repository: string } {
-  const { host, pathname } = new URL(url);
-  const repository = pathname.slice(1);
-  if (host !== "docker.io" && host !== "index.docker.io") return { host, repository };
-  return { host: "index.docker.io", repository: repository.includes("/") ? repository : `library/${repository}` };
-}
 
 /** Pulls from one repository. Each method makes one attempt. */
 export class Registry {

@@ -1,4 +1,4 @@
-import { cp, mkdir, readFile, rm } from "node:fs/promises";
+import { cp, mkdir, readFile, rm, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { run } from "../../sandbox";
 import { cached } from "../../sandbox/programs/cache";
@@ -21,6 +21,9 @@ export async function installRelease(project: string, commit: string): Promise<(
   );
   const modules = join(project, "node_modules");
   await cp(built, join(modules, "@pulumi-gitops", "flux-bootstrap"), { recursive: true });
+  // Version 2 loads these without declaring them. npm installs them for Pulumi's SDK.
+  for (const name of ["https-proxy-agent", "socks-proxy-agent"])
+    await symlink(join(CHECKOUT, "node_modules", name), join(modules, name));
   return () => rm(modules, { recursive: true });
 }
 

@@ -3,7 +3,7 @@ import { pullSecretData } from "../../flux/render/secrets";
 import type { SourceAccess } from "../../flux/sources/open";
 import type { SourceState } from "../../flux/sources/source";
 import { whenKnown } from "../../lib/unknown";
-import { locationOf } from "../../oci/registry";
+import { locationOf } from "../../oci/location";
 import type { ReadResult } from "../../plan/inputs";
 import type { ComponentContext } from "../context";
 import { raiseGuard } from "../guard";
