@@ -14,6 +14,8 @@ export const Consent = {
   PathChange: "path-change",
   /** Removing a controller or a shard that is in use, or that this package did not install. */
   ComponentRemoval: "component-removal",
+  /** Dropping the patches that only Git holds, when the cluster moves to a tag. */
+  PatchesInGit: "patches-in-git",
   /** Going back to an earlier minor release. */
   Downgrade: "downgrade",
   /** Reverting a newer Flux that somebody else committed. */

@@ -60,11 +60,11 @@ export function readGitSource(
   const hasOwnAccess = hasGeneratedKey || (sync.ssh ?? sync.http ?? sync.githubApp ?? sync.url) !== undefined;
   const sameServer =
     !access.separateHost && access.push.transport === access.sync.transport && sync.proxy === undefined;
-  const target = { branch, pushBranch: git.push === false ? git.push : git.pushBranch, author };
+  const pushes = git.push !== false && (sync.ref === undefined || settings.destroy?.deleteGitFiles === true);
+  const target = { branch, pushBranch: pushes && git.pushBranch, author };
   return {
     kind: "GitRepository",
     ref: sync.ref,
-    holdsFlux: true,
     usesCloudIdentity,
     verification: readVerification(settings, target, access.push, validation),
     access,
@@ -76,7 +76,7 @@ export function readGitSource(
       rsaBits: settings.sshRsaBits,
       generation: settings.keyGeneration,
       syncKeyCanWrite: sync.readWriteKey ?? false,
-      pushKeyIsReadOnly: github !== undefined && git.push === false,
+      pushKeyIsReadOnly: github !== undefined && !pushes,
     },
     existingSecret: sync.existingSecret ?? false,
     isMirror: sync.url !== undefined && mayBeMirror(access.sync.url, access.push.url),

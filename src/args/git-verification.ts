@@ -25,7 +25,7 @@ export function readVerification(
   if (hasSshKey && version !== undefined && !hasUnknown(version) && compareVersions(version, "2.9", 2) < 0) {
     refuse("sync.verify.publicKeys", `holds an SSH key, which Flux ${version} ignores; use a PGP key, or Flux 2.9`);
   }
-  const verifiesOurCommit = mode !== "Tag" && target.pushBranch === undefined && publicKeys.length > 0;
+  const verifiesOurCommit = !sync.ref && target.pushBranch === undefined && publicKeys.length > 0;
   if (
     verifiesOurCommit &&
     !hasUnknown([publicKeys, target.author.signing, push]) &&

@@ -26,7 +26,6 @@ export function readOciSource(oci: OciArguments, args: Arguments, validation: Va
   return {
     kind: "OCIRepository",
     ref,
-    holdsFlux: false,
     isMirror: false,
     usesCloudIdentity: provider !== undefined,
     registry: { url, insecure, username, password, caCertificate, proxy },

@@ -1,6 +1,6 @@
 import type { Arguments } from "./schema";
 
-const DEFAULTS = {
+export const DEFAULTS = {
   branch: "main",
   namespace: "flux-system",
   components: ["source-controller", "kustomize-controller", "helm-controller", "notification-controller"],

@@ -3,10 +3,11 @@ import type { JsonObject } from "../lib/json";
 
 /** What the rest of the component knows about a source, whatever its kind. */
 export interface CommonSourceConfig {
-  /** Set when the cluster follows a tag, a semver range or a digest, and not a branch. */
+  /**
+   * Set when the cluster follows a tag, a semver range or a digest. Pulumi alone manages Flux's objects then. On a branch,
+   * Flux manages itself from our commit.
+   */
   readonly ref?: Reference;
-  /** Whether the source holds Flux's own manifests, so that Flux manages itself. */
-  readonly holdsFlux: boolean;
   /** Whether the cluster fetches from another repository than the one that we push to. */
   readonly isMirror: boolean;
   readonly usesCloudIdentity: boolean;

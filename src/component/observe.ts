@@ -15,6 +15,7 @@ import type { ComponentContext } from "./context";
 import { perRun } from "./interop/inline-program";
 import { resolveString } from "./interop/values";
 import { buildFluxFolder } from "./overlay";
+import { fieldsSetOnlyInGit } from "./patches-in-git";
 import { formerServerOf, pinContext } from "./pin-context";
 import { registerProvider } from "./provider";
 import { readLiveObjects, readSource } from "./read";
@@ -41,7 +42,7 @@ export async function observe(
   const readingCluster = readLiveObjects(context, refs, { pin, crdVersions: crdVersionsOf(rendered.objects) });
   const [readAt, firstRead, provider, pinned] = await Promise.all([
     readingCluster.then(() => Date.now()),
-    readSource(context, source, { managedFiles }),
+    readSource(context, source, { managedFiles }, readingCluster),
     // The provider tries the cluster once, as it starts. If that is too early, it fails every object of the run.
     readingCluster.then(() => registerProvider(context)),
     pin,
@@ -66,10 +67,11 @@ export async function observe(
   ]);
   const observed = { cluster: withShards, source: sourceRead, pinnedContext: pinned.context, ...folder };
   const builds = await observeBuilds(context, provider, source, request, observed);
+  const setOnlyInGit = await fieldsSetOnlyInGit(context, provider, source, rendered, observed);
   const otherComponent = cluster.state && (await otherComponentOn(context, cluster.state.server));
   const formerServer = cluster.state && (await formerServerOf(context, pinned, cluster.state));
   return {
-    observed: { ...observed, ...builds, formerServer, otherComponent },
+    observed: { ...observed, ...builds, setOnlyInGit, formerServer, otherComponent },
     provider,
     managedFiles: request.managedFiles,
   };

@@ -1,21 +1,34 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { RenderedInstall } from "../flux/render/install";
-import { defaultFiles, fluxFolder, SYNC_FILE } from "../flux/render/managed-files";
-import { onlyAddsResources, overlayFiles, readOverlay, rootOverlayFiles } from "../flux/render/overlay";
+import { withManagedEntries } from "../flux/render/kustomization";
+import { defaultFiles, fluxFolder, type ManagedFiles, SYNC_FILE } from "../flux/render/managed-files";
+import {
+  folderOver,
+  kustomizationOf,
+  onlyAddsResources,
+  overlayFiles,
+  readOverlay,
+  rootOverlayFiles,
+} from "../flux/render/overlay";
 import type { Patch } from "../flux/render/patch";
 import { userPatches } from "../flux/render/patches";
+import { shardPatches } from "../flux/render/profiles/shard-patches";
 import { requireRootVariables } from "../flux/render/variables";
 import { objectsIn } from "../kube/parse-manifests";
 import { normalizeQuantities } from "../kube/quantity";
+import { canonicalJson } from "../lib/json";
 import { hasUnknown, isUnknown } from "../lib/unknown";
 import type { Observed } from "../plan/inputs";
 import type { ComponentContext } from "./context";
 import { type BuildResult, kustomize } from "./kustomize";
-import { substituteVariables } from "./post-build";
+import { overriddenArguments } from "./overridden-arguments";
+import { type Substituted, substituteVariables } from "./post-build";
 
 export interface BuiltFolder extends Pick<Observed, "patchedObjects" | "prerequisites" | "secretStrings"> {
   readonly neededPatches?: readonly Patch[];
 }
+
+type Files = Record<string, string>;
 
 /**
  * Our objects as Flux will build them from the source, because Flux would revert anything else. If the source was not
@@ -26,19 +39,32 @@ export async function buildFluxFolder(
   provider: pulumi.ProviderResource,
   rendered: RenderedInstall,
   reads: Pick<Observed, "cluster" | "source">,
+  isBuiltByFlux = context.config.source.ref === undefined,
 ): Promise<BuiltFolder> {
+  const { config } = context;
   const { managedFiles } = rendered;
   const folder = fluxFolder(managedFiles);
   if (managedFiles.patches.some(({ patch, target }) => isUnknown(patch) || hasUnknown(target))) return {};
-  const files =
-    reads.source.state?.overlay ?? (managedFiles.patches.length > 0 ? defaultFiles(managedFiles) : undefined);
+  const { overlay, parentOverlay } = reads.source.state ?? {};
+  const files = overlay ?? (managedFiles.patches.length > 0 ? defaultFiles(managedFiles) : undefined);
   const unpatched = { patchedObjects: rendered.objects.map(normalizeQuantities), prerequisites: [] };
   if (!files) return unpatched;
 
-  const patches = userPatches(context.config);
-  const built = await build(context, provider, overlayFiles(files, folder, patches), folder);
+  const patches = userPatches(config);
+  /** Flux goes on with the kustomization in the sync path, and then with the root's own `patches` and `images`. */
+  const build = async (inputs: Files): Promise<BuildResult> => {
+    let result = await kustomize(context, provider, overlayFiles(inputs, folder, patches), folder);
+    if (result.objects && parentOverlay)
+      result = await kustomize(context, provider, folderOver(result.objects, parentOverlay), "");
+    const rootOverlay = isBuiltByFlux && result.objects && rootOverlayFiles(result.objects, config.install.root);
+    return rootOverlay ? kustomize(context, provider, rootOverlay, "") : result;
+  };
+
+  const first = await build(files);
+  const forShards = shardPatches(rendered.objects, first.objects ?? []);
+  const built = forShards.length > 0 ? await build(withPatches(files, managedFiles, forShards)) : first;
   if (built.error !== undefined) {
-    if (onlyAddsResources(files, managedFiles)) {
+    if (!parentOverlay && onlyAddsResources(files, managedFiles)) {
       // Our objects do not depend on this build, and somebody's bad manifest must not block a repair.
       context.log("warn", `The other resources in ${folder} are left to Flux, as their build failed: ${built.error}`);
       return unpatched;
@@ -47,12 +73,25 @@ export async function buildFluxFolder(
       code: "patch-failed",
       cause: `kustomize cannot build ${folder}`,
       evidence: [built.error],
-      remedy: "Correct the patch that it names: in patches, or in that folder's kustomization.yaml in Git.",
+      remedy: "Correct the patch that it names: in patches, or in a kustomization.yaml in Git.",
     });
   }
   if (!built.objects) return {};
   const overlaid = readOverlay(rendered.objects, built.objects, patches);
-  requireRootVariables(context.config, objectsIn(files[`${folder}/${SYNC_FILE}`] ?? ""), overlaid.objects);
+  requireRootVariables(config, objectsIn(files[`${folder}/${SYNC_FILE}`] ?? ""), overlaid.objects);
+  const isEdited = parentOverlay !== undefined || canonicalJson(files) !== canonicalJson(defaultFiles(managedFiles));
+  if (isEdited && !config.source.ref) {
+    const problem = await overriddenArguments(
+      config,
+      rendered,
+      { files, built: built.objects },
+      {
+        folder: async (inputs) => (await kustomize(context, provider, inputs, folder)).objects,
+        asFlux: async (inputs) => (await build(inputs)).objects,
+      },
+    );
+    if (problem) throw context.error(problem);
+  }
   for (const index of overlaid.unmatched) {
     context.log(
       "warn",
@@ -60,21 +99,24 @@ export async function buildFluxFolder(
     );
   }
   // The root's variables reach Flux's objects only where the root builds those.
-  const { objects, ...rest } = context.config.source.holdsFlux
-    ? await substituteVariables(context, rendered.version, overlaid, reads)
-    : { objects: overlaid.objects, prerequisites: overlaid.prerequisites };
-  return { ...rest, patchedObjects: objects.map(normalizeQuantities) };
+  const {
+    objects,
+    prerequisites,
+    secretStrings,
+    neededPatches = [],
+  }: Substituted = isBuiltByFlux ? await substituteVariables(context, rendered.version, overlaid, reads) : overlaid;
+  const needed = [...forShards, ...neededPatches];
+  return {
+    patchedObjects: objects.map(normalizeQuantities),
+    prerequisites,
+    secretStrings,
+    neededPatches: needed.length > 0 && isBuiltByFlux ? needed : undefined,
+  };
 }
 
-/** Builds the folder, and then applies the `patches` and `images` of the root Kustomization in it. */
-async function build(
-  context: ComponentContext,
-  provider: pulumi.ProviderResource,
-  files: Record<string, string>,
-  folder: string,
-): Promise<BuildResult> {
-  const built = await kustomize(context, provider, files, folder);
-  const { source, install } = context.config;
-  const rootOverlay = source.holdsFlux && built.objects && rootOverlayFiles(built.objects, install.root);
-  return rootOverlay ? kustomize(context, provider, rootOverlay, "") : built;
+/** `files` as they will be once our commit holds `patches` too. */
+function withPatches(files: Files, managedFiles: ManagedFiles, patches: readonly Patch[]): Files {
+  const { path } = kustomizationOf(files, fluxFolder(managedFiles));
+  const file = { path, text: files[path] ?? "" };
+  return { ...files, [path]: withManagedEntries(file, "patches", [...managedFiles.patches, ...patches]) };
 }

@@ -1,5 +1,5 @@
 import type { local } from "@pulumi/command";
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import type { Config } from "../args/config";
 import { serviceAccountsIn } from "../flux/model/controllers";
 import { SYNC_KINDS } from "../flux/model/kinds";
@@ -14,6 +14,7 @@ import type { PlannedObject } from "../plan/objects";
 import type { Plan } from "../plan/plan";
 import type { GateInput } from "../steps/gates/gate";
 import type { ComponentContext, Dependencies } from "./context";
+import { applyIfSet } from "./interop/outputs";
 import { registerStep, rerunOn, type StepOptions, type StepResource } from "./run-step";
 import type { SourceCredentials } from "./sources/source";
 
@@ -70,7 +71,7 @@ export class PlannedSteps {
     return registerStep(this.context, "teardown", input, this.rerunOn("claim", after)).resource;
   }
 
-  pauseSelfManagement(published: pulumi.Output<string>, after: Dependencies): pulumi.Resource {
+  pauseSelfManagement(published: pulumi.Output<string>, after: Dependencies): local.Command {
     const paused = this.objectsOf("Deployment", ...SYNC_KINDS);
     const objects = paused.map(({ manifest, liveAnnotations }) => ({
       ...refOf(manifest),
@@ -129,15 +130,22 @@ export class PlannedSteps {
     return registerStep(this.context, "controllers-gate", this.gateInput(), this.rerunOn("gates", after)).resource;
   }
 
-  syncGate(published: pulumi.Output<string>, after: Dependencies): StepResource<{ revision: string }> {
+  syncGate(
+    published: pulumi.Output<string>,
+    pause: local.Command,
+    after: Dependencies,
+  ): StepResource<{ revision: string }> {
     const { path, waitFor } = this.desired.config;
     const { managedFiles } = this.desired.rendered;
-    const { access, gateEnvironment: environment } = this.credentials;
+    const { access, gateEnvironment } = this.credentials;
+    // Only the gate undoes a pause, so it runs again whenever the pause has.
+    const environment = { ...gateEnvironment, FLUX_BOOTSTRAP_PAUSE: applyIfSet(pulumi.unsecret(pause.stdout), digest) };
     // Only Flux updates a shard, so the controllers gate must not wait for one.
     const controllers = [...this.plan.controllers, ...this.plan.prerequisites.shards];
     const secretValues = Object.values(this.desired.config.variables?.secrets ?? {});
     const variables = { variables: this.variables(), secretValues };
-    const input = { ...this.gateInput(), ...variables, controllers, source: access, path, managedFiles, waitFor };
+    const objects = { controllers, refs: this.plan.inventory.refs };
+    const input = { ...this.gateInput(), ...variables, ...objects, source: access, path, managedFiles, waitFor };
     return registerStep(this.context, "sync-gate", input, { ...this.rerunOn("gates", after), published, environment });
   }
 

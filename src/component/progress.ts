@@ -3,7 +3,7 @@ import { existsSync, readFileSync, unwatchFile, watchFile, writeFileSync } from 
 import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { digest } from "../lib/digest";
-import type { ProgressAddress, ProgressLine } from "../steps/runtime/protocol";
+import { type ProgressAddress, type ProgressLine, timeoutFile } from "../steps/runtime/protocol";
 import { runFolderIn } from "./run-folder";
 
 /**
@@ -25,12 +25,13 @@ export class Progress {
   }
 
   /** Follows the command `resource` until `end` is called for it. */
-  begin(resource: string): ProgressAddress {
+  begin(resource: string, timeoutSeconds: number): ProgressAddress {
     if (!pulumi.runtime.isDryRun() && this.running++ === 0) {
       this.path = join(runFolderIn(this.tmpdir), this.file);
       // An inline program that failed in this process is still watching.
       unwatchFile(this.path);
       writeFileSync(this.path, "");
+      writeFileSync(timeoutFile(this.path), String(timeoutSeconds));
       this.shown = 0;
       watchFile(this.path, { interval: 100, persistent: false }, AsyncResource.bind(this.show));
     }

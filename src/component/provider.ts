@@ -1,7 +1,8 @@
 // Importing "@pulumi/kubernetes" itself would slow every run, because it loads a module for each API group.
 import { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
-import { hasUnknown } from "../lib/unknown";
+import { withCopyMark } from "../kube/provider-copies";
+import { hasUnknown, whenKnown } from "../lib/unknown";
 import type { ComponentContext } from "./context";
 import { toInput } from "./interop/values";
 import { CHILD } from "./names";
@@ -15,7 +16,9 @@ export function registerProvider(context: ComponentContext): Provider {
   return new Provider(
     context.childName(CHILD.provider),
     {
-      kubeconfig: isContents ? pulumi.secret(toInput(kubeconfig)) : toInput(kubeconfig, secrets),
+      kubeconfig: isContents
+        ? pulumi.secret(toInput(whenKnown(kubeconfig, withCopyMark)))
+        : toInput(kubeconfig, secrets),
       context: toInput(kubeContext, secrets),
       // Otherwise an unknown kubeconfig previews every object as replaced. The replace tokens detect a new cluster.
       clusterIdentifier: "flux-bootstrap",

@@ -1,4 +1,5 @@
 import type { CrdVersions } from "../flux/model/crd-versions";
+import { stateConfigMapRef } from "../flux/model/install-ref";
 import type { VariablesObject } from "../flux/model/variables";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import type { SourceState, SourceStateRequest } from "../flux/sources/source";
@@ -8,7 +9,7 @@ import { isAccessProblem } from "../kube/rights";
 import type { ErrorCode } from "../lib/error-codes";
 import { describe, type Problem } from "../lib/failure";
 import { hasUnknown } from "../lib/unknown";
-import type { ReadResult } from "../plan/inputs";
+import { liveObject, type ReadResult } from "../plan/inputs";
 import type { ComponentContext } from "./context";
 import type { Pin } from "./pin-context";
 import { invokeStep, PREVIEW_ATTEMPTS } from "./run-step";
@@ -19,7 +20,10 @@ const TOLERATED_IN_PREVIEW: readonly ErrorCode[] = [
   ...(["api-unreachable", "api-certificate", "unauthorized", "missing-rights", "credentials-failed"] as const),
   ...(["bad-kubeconfig", "git-unreachable", "dns", "server-busy", "key-rejected", "credentials-rejected"] as const),
   ...(["repository-not-found", "git-failed", "github-app", "registry-unreachable", "missing-artifact"] as const),
+  "missing-tag",
 ];
+
+const REJECTIONS: readonly ErrorCode[] = ["key-rejected", "credentials-rejected", "repository-not-found"];
 
 const CLUSTER_MAY_BE_GONE: readonly ErrorCode[] = [
   "api-unreachable",
@@ -90,8 +94,14 @@ export async function readSource(
   context: ComponentContext,
   source: SourceResources,
   request: SourceStateRequest,
+  cluster?: Promise<ReadResult<ClusterState>>,
 ): Promise<ReadResult<SourceState>> {
   const result = await source.read(request);
+  // A rejection is an answer. Only before the first bootstrap may the update itself be about to grant the access.
+  if (result.problem && REJECTIONS.includes(result.problem.code)) {
+    const { state } = (await cluster) ?? {};
+    if (state && liveObject(state, stateConfigMapRef(context.config.namespace))) throw context.error(result.problem);
+  }
   const { name, consequence } = source.unread;
   warnOrFail(context, `${name}, and ${consequence}`, result.problem);
   if (!result.state && !result.problem) {

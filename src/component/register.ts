@@ -77,7 +77,8 @@ export async function register(
     published,
     commit,
   } = await source.publish(desired.rendered.managedFiles, plan, prepared);
-  const beforeObjects = [teardown, steps.pauseSelfManagement(published, [publication])];
+  const pause = steps.pauseSelfManagement(published, [publication]);
+  const beforeObjects = [teardown, pause];
 
   const namespace = await objects(({ kind }) => kind === "Namespace", beforeObjects);
   const neededToStart = await objects(isNeededToStart, namespace);
@@ -98,7 +99,7 @@ export async function register(
   // The source and the root follow the gate. A controller that reconciles them before the other controllers' Services
   // answer spends its retries on sending an event or on downloading the artifact, which slows the first sync.
   const syncObjects = await objects(() => true, [controllersGate, syncAdmitted]);
-  const syncGate = steps.syncGate(published, syncObjects);
+  const syncGate = steps.syncGate(published, pause, syncObjects);
   steps.removeLeftoverSecrets([syncGate.resource]);
 
   return {

@@ -18,7 +18,7 @@ export function renderFiles(
 ): Record<string, string> {
   const subject = "renderFiles";
   const config = readConfig({ ...args, manifests: "release" }, { subject, offline: true });
-  if (!config.source.holdsFlux)
+  if (config.source.kind !== "GitRepository")
     throw new InvalidArguments(subject, ["oci: needs no files; remove it, or do not render"]);
   const parsed = parseRelease(release, config.components);
   const version = parsed.version ?? config.version;

@@ -1,12 +1,16 @@
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { removeProviderCopies } from "../kube/provider-copies";
 import { RUN_FOLDER_PREFIX } from "../steps/runtime/protocol";
 
 /** This process's folder in each temporary folder that a run has named. */
 const folders = new Map<string, string>();
 
 function removeFolders(): void {
-  for (const folder of folders.values()) rmSync(folder, { recursive: true, force: true });
+  for (const [tmpdir, folder] of folders) {
+    rmSync(folder, { recursive: true, force: true });
+    if (existsSync(tmpdir)) removeProviderCopies(tmpdir);
+  }
 }
 
 /** The folder through which this process and its steps pass what the state should not hold. */

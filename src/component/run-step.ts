@@ -67,7 +67,8 @@ export function registerStep<Name extends StepName>(
   if (rerunToken !== undefined) environment[VARIABLES.rerunToken] = toInput(rerunToken);
   if (published) environment[VARIABLES.published] = published;
   // A destroy runs no program that could show the teardown's progress.
-  const progress = step === "teardown" ? undefined : context.progress.begin(context.childName(name));
+  const progress =
+    step === "teardown" ? undefined : context.progress.begin(context.childName(name), context.config.timeoutSeconds);
   const args: local.CommandArgs = {
     ...(step === "teardown" ? { create: "claim", delete: "uninstall" } : { create: step }),
     interpreter: INTERPRETER,

@@ -49,7 +49,7 @@ export function stepScript(
   { config, tmpdir }: ComponentContext,
   progress?: ProgressAddress,
 ): string {
-  const { timeoutSeconds } = config;
+  const timeoutSeconds = progress ? undefined : config.timeoutSeconds;
   const envelope = (input: object): string =>
     `globalThis.envelope = ${canonicalJson({ input, timeoutSeconds, progress })};`;
   const run = (code: string): string => `new Function("require", ${code})(require);`;

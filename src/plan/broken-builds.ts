@@ -2,16 +2,18 @@ import type { Config } from "../args/config";
 import { isStrict } from "../flux/build/substitute";
 import { changedFields, unsetVariables } from "../flux/build/variable-faults";
 import { crdVersionsOf, droppedVersions } from "../flux/model/crd-versions";
+import { stateConfigMapRef } from "../flux/model/install-ref";
 import { inventoryEntries } from "../flux/model/inventory";
-import type { FluxObject } from "../flux/model/kinds";
+import { FLUX_KINDS, type FluxObject } from "../flux/model/kinds";
 import { VERSION } from "../flux/model/metadata";
 import { currentReady } from "../flux/model/status";
 import { SET_VARIABLE, type Variables, variableSourcesOf } from "../flux/model/variables";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import { renderVariables } from "../flux/render/variables";
 import { kindDefinedBy, KINDS, type ObjectKind } from "../kube/live";
-import { groupOf, idOf, type Manifest } from "../kube/object";
+import { groupOf, idOf, type Manifest, type ObjectRef } from "../kube/object";
 import type { Problem } from "../lib/failure";
+import { isObject, valuesUnder } from "../lib/json";
 import { liveCrds, liveObject } from "./inputs";
 import type { Build, ProofReader } from "./prune/build";
 import type { Walk } from "./prune/walk";
@@ -24,6 +26,8 @@ export interface Expectations {
   /** Whether kustomize-controller starts to fail on a variable that is not set. */
   readonly becomesStrict: boolean;
   readonly removedApis: readonly ObjectKind[];
+  /** The source that this run replaces, if its generated keys go with it. */
+  readonly revokedSource?: ObjectRef;
 }
 
 const MAX_LINES = 12;
@@ -34,7 +38,10 @@ export function expectationsOf(config: Config, cluster: ClusterState, objects: r
     (controller) => controller !== undefined && isStrict(controller.metadata.labels?.[VERSION] ?? "", [controller]),
   );
   const crdVersions = crdVersionsOf(objects);
+  const hadKeys = liveObject(cluster, stateConfigMapRef(config.namespace))?.data?.keys !== undefined;
+  const gitSource = { ...config.install.source, ...FLUX_KINDS.gitRepository };
   return {
+    revokedSource: hadKeys && config.source.kind !== gitSource.kind ? gitSource : undefined,
     variables: { ...config.variables?.values, ...config.variables?.secrets },
     variableIds: renderVariables(config).map(idOf),
     becomesStrict: strict === true && !wasStrict,
@@ -51,7 +58,7 @@ export function expectationsOf(config: Config, cluster: ClusterState, objects: r
 /** Builds each Kustomization that the run could break or give a wrong value, and compares the result with what was asked. */
 export async function brokenBuilds(
   { model, checker, verdicts }: Walk,
-  { variables, variableIds, becomesStrict, removedApis }: Expectations,
+  { variables, variableIds, becomesStrict, removedApis, revokedSource }: Expectations,
   reader: ProofReader,
 ): Promise<Problem[]> {
   const isRemoved = (object: ObjectKind): boolean =>
@@ -115,7 +122,25 @@ export async function brokenBuilds(
     ].flat();
   }
 
-  return (await Promise.all(model.kustomizations.map(problemsOf))).flat();
+  const remaining = [...model.final.values()].filter((object) => !model.dropped.has(idOf(object)));
+  return [
+    ...(await Promise.all(model.kustomizations.map(problemsOf))).flat(),
+    ...problem(remaining.filter((object) => revokedSource && fetchesFrom(object, revokedSource)).map(idOf), {
+      code: "source-in-use",
+      cause: "these would still name the GitRepository, whose deploy key this run revokes, and would stop updating",
+      remedy: "In the artifact, point each at the OCIRepository, or at a GitRepository with its own credentials.",
+    }),
+  ];
+}
+
+/** A HelmRelease has its `sourceRef` under `chart`. */
+function fetchesFrom({ metadata, spec }: FluxObject, source: ObjectRef): boolean {
+  return valuesUnder(spec, /^sourceRef$/)
+    .filter(isObject)
+    .some(
+      ({ kind, name, namespace = metadata.namespace }) =>
+        kind === source.kind && name === source.name && namespace === source.namespace,
+    );
 }
 
 function unsetIn(build: Build | undefined): { name: string; object: Manifest }[] {

@@ -1,7 +1,9 @@
 import type { Config } from "../args/config";
-import { appliedByUs, ownsField, PAUSED } from "../flux/model/metadata";
-import { missingFrom, type OverwrittenValue } from "../flux/render/overwritten";
-import { annotation } from "../kube/live";
+import { Consent } from "../args/consent";
+import { appliedByUs, ownsField, PAUSED, RECONCILE } from "../flux/model/metadata";
+import { missingFrom } from "../flux/render/fields";
+import type { OverwrittenValue } from "../flux/render/overwritten";
+import { annotation, label } from "../kube/live";
 import { idOf, type Manifest, refOf } from "../kube/object";
 import type { Problem } from "../lib/failure";
 import { liveObject, type Observed } from "./inputs";
@@ -29,9 +31,9 @@ export function pinnedByHand({ source, install }: Config, { cluster, source: { s
   return (source.ref ? [] : (state?.overwritten ?? [])).flatMap(({ path, object, field }): Problem[] => {
     const key = /^spec\.ref\.(tag|semver)$/.exec(field?.name ?? "")?.[1];
     if (key === undefined || object !== idOf(install.source)) return [];
-    // A run that waited in vain for its tag has left the source paused.
+    // Version 2 committed the tag, and paused the source while it waited for that tag.
     const isOurs = (appliedByUs(live) && ownsField(live, "spec", "ref", key)) || annotation(live, PAUSED) !== undefined;
-    if (isOurs) return [];
+    if (isOurs || label(live, RECONCILE) !== undefined) return [];
     const remedy = `Set sync.ref to { ${key}: ${JSON.stringify(field?.value)} }, or remove that field from the file.`;
     return [
       {
@@ -41,6 +43,19 @@ export function pinnedByHand({ source, install }: Config, { cluster, source: { s
       },
     ];
   });
+}
+
+export function patchesInGit({ setOnlyInGit = [] }: Observed): Problem[] {
+  if (setOnlyInGit.length === 0) return [];
+  return [
+    {
+      code: Consent.PatchesInGit,
+      cause: "with sync.ref the arguments alone decide Flux's objects, and Git now sets these fields otherwise",
+      evidence: shortened(setOnlyInGit),
+      remedy:
+        "Copy the patches and edits from Flux's folder in Git into patches, or set the arguments that replace them.",
+    },
+  ];
 }
 
 export function handEditWarnings(config: Config, observed: Observed, manifests: readonly Manifest[]): string[] {
@@ -71,7 +86,10 @@ function lostEdits(
   });
 }
 
-function describeEdits(edits: readonly OverwrittenValue[]): string[] {
-  const lines = edits.map(({ path, object, field }) => `${path}: ${object} ${field?.name ?? "as a whole"}`);
+function describeEdits(edits: readonly OverwrittenValue[]): readonly string[] {
+  return shortened(edits.map(({ path, object, field }) => `${path}: ${object} ${field?.name ?? "as a whole"}`));
+}
+
+function shortened(lines: readonly string[]): readonly string[] {
   return lines.length > MAX_LINES ? [...lines.slice(0, MAX_LINES), `and ${lines.length - MAX_LINES} more`] : lines;
 }

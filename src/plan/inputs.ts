@@ -47,6 +47,8 @@ export interface Observed {
   readonly pruneProof?: PruneProof;
   /** What the change would break in the builds of Kustomizations, apart from what it would prune. */
   readonly brokenBuilds?: readonly Problem[];
+  /** The fields of Flux's objects that a move to a tag would reset. */
+  readonly setOnlyInGit?: readonly string[];
   /** Set when the arguments leave the choice of context to a kubeconfig file. */
   readonly pinnedContext?: ContextRef;
   /** The server that this stack has used, if that still answers and the same kubeconfig file now leads elsewhere. */

@@ -189,7 +189,7 @@ function planObjects(
   const { cluster, source, patchedObjects, secretStrings } = observed;
   const patchesUnknown = (manifest: Manifest): boolean => {
     if (!patchedObjects) return true;
-    if (!config.source.holdsFlux || (source.state ?? source.problem)) return false;
+    if (config.source.ref || (source.state ?? source.problem)) return false;
     // A source that cannot be read yet may hold patches, but not for an object that we last applied without them.
     return !cluster.state || !isLastApplied(liveObject(cluster.state, refOf(manifest)), manifest);
   };
@@ -206,9 +206,9 @@ function planObjects(
       secretStrings,
     };
   };
-  const lastDeleted = source.state || !config.source.holdsFlux ? [] : deletedByLastRun(cluster.state, config.namespace);
+  const lastDeleted = source.state || config.source.ref ? [] : deletedByLastRun(cluster.state, config.namespace);
   const kept = (patchedObjects ?? rendered.objects).filter((manifest) => !lastDeleted.includes(idOf(manifest)));
-  const owned = config.source.holdsFlux ? kept : kept.map(skippedByFlux);
+  const owned = config.source.ref ? kept.map(skippedByFlux) : kept;
   return [
     ...owned.map((manifest) => planOne(manifest, patchesUnknown(manifest))),
     ...[...secrets, ...renderVariables(config)].map((manifest) => planOne(manifest, false)),
@@ -216,7 +216,7 @@ function planObjects(
 }
 
 /**
- * Pulumi alone manages the object, whatever copy of it an artifact holds. Flux honours the label as it does the annotation,
+ * Pulumi alone manages the object, whatever copy of it a tag or an artifact holds. Flux honours the label as it does the annotation,
  * which pause-self-management sets and the sync gate removes.
  */
 function skippedByFlux({ metadata, ...manifest }: Manifest): Manifest {

@@ -24,7 +24,7 @@ import { objectsAt } from "../lib/json";
 import { hasUnknown } from "../lib/unknown";
 import { compareVersions } from "../lib/version";
 import { driftedDataKey } from "./drift";
-import { handEditRefusals, pinnedByHand } from "./hand-edits";
+import { handEditRefusals, patchesInGit, pinnedByHand } from "./hand-edits";
 import { type Desired, liveCrds, liveObject, type Observed } from "./inputs";
 import { schemaViolations } from "./schema-violations";
 import { foreignVariables } from "./variables";
@@ -254,6 +254,7 @@ const rootKustomization: Check = ({ observed: { source }, config }) =>
 const handEdits: Check = ({ config, observed, manifests }) => [
   ...handEditRefusals(config, observed, manifests),
   ...pinnedByHand(config, observed),
+  ...patchesInGit(observed),
 ];
 
 const signature: Check = ({ manifests, observed, config }) => {

@@ -13,7 +13,7 @@ import { changesField } from "./drift";
 import { type Desired, liveCrds, liveObject, type Observed } from "./inputs";
 import type { PlannedObject } from "./objects";
 import type { PruneDecision } from "./prune/consent";
-import type { ProgramRecord } from "./repairs";
+import { isNewObject, type ProgramRecord } from "./repairs";
 
 export interface SummaryInput {
   readonly desired: Desired;
@@ -51,6 +51,9 @@ export function summarize(input: SummaryInput): string {
     ...(cluster
       ? {
           "API versions that go away": droppedApiVersions(cluster, input.crdVersions),
+          "Objects that are added": controller
+            ? manifests.filter((one) => !live(one) && (!records[0].objects || isNewObject(one, records[0]))).map(idOf)
+            : [],
           "Pods that restart": restarts(objects, cluster),
           "Keys that rotate": lastKeys && keys && lastKeys !== keys ? [change(lastKeys, keys)] : [],
           "Secrets that change": objects
@@ -59,7 +62,7 @@ export function summarize(input: SummaryInput): string {
         }
       : { "Restarts, keys and API versions": ["not checked, because the cluster was not read"] }),
     Pruning: [pruneVerdict(input)],
-    "Changes in Git": desired.config.source.holdsFlux ? gitChanges(observed) : [],
+    "Changes in Git": desired.config.source.ref ? [] : gitChanges(observed),
   };
   const lines = Object.entries(sections).flatMap(([heading, items]) => {
     if (items.length <= 1) return items.map((item) => `${heading}: ${item}`);

@@ -20,7 +20,6 @@ export interface Steps {
   "migrate-crds": typeof import("./migrate-crds");
   "record-readers": typeof import("./record-readers");
   commit: typeof import("./commit");
-  "pause-source": typeof import("./pause-source");
   "resolve-ref": typeof import("./resolve-ref");
   teardown: typeof import("./teardown");
   "pause-self-management": typeof import("./pause-self-management");

@@ -1,8 +1,6 @@
 import { buildsFrom, type InstallRef } from "../flux/model/install-ref";
 import { inventoryEntries } from "../flux/model/inventory";
 import type { FluxObject } from "../flux/model/kinds";
-import { commitOf } from "../flux/model/revision";
-import type { ManagedFiles } from "../flux/render/managed-files";
 import { openSource, type SourceAccess } from "../flux/sources/open";
 import { Failure } from "../lib/failure";
 import { type ClusterInput, withCluster } from "./runtime/cluster";
@@ -11,20 +9,19 @@ import type { Step } from "./runtime/step";
 interface Input extends ClusterInput {
   readonly install: InstallRef;
   readonly source: SourceAccess;
-  readonly managedFiles: ManagedFiles;
 }
 
 /**
- * Waits until the tag, the range or the digest names a revision that Flux may apply. The prune proof has read either the
- * revision in the rerun token or our commit, and a running Flux is switched to no other.
+ * Waits until the tag, the range or the digest names a revision. The prune proof has read the revision in the rerun token,
+ * and a running Flux is switched to no other.
  */
 export const step: Step<Input, { revision: string }> = {
   type: "command",
   async run(context) {
-    const { input, published, rerunToken } = context;
+    const { input, rerunToken } = context;
     const { install } = input;
     const upstream = openSource(input.source, context);
-    const revision = await upstream.resolve(input.managedFiles, published);
+    const revision = await upstream.resolve();
     if (revision === "") return { revision };
 
     const [source, root] = await withCluster(context, (cluster) =>
@@ -32,8 +29,7 @@ export const step: Step<Input, { revision: string }> = {
     );
     const followsAlready =
       source && root && buildsFrom(root, install.source) && upstream.mismatches(source).length === 0;
-    const isChecked = revision === rerunToken || commitOf(revision) === published;
-    if (!isChecked && !followsAlready && inventoryEntries(root).length > 0) {
+    if (revision !== rerunToken && !followsAlready && inventoryEntries(root).length > 0) {
       throw new Failure({
         code: "unchecked-revision",
         cause: `the reference has come to name ${revision} during this run, and what that would prune was not checked`,

@@ -2,6 +2,7 @@ import { buildsFrom } from "../flux/model/install-ref";
 import type { FluxObject } from "../flux/model/kinds";
 import { samePath } from "../flux/model/paths";
 import { laterRevisionFailure } from "../flux/model/status";
+import { removeOperatorFields } from "../flux/operations/flux-operator";
 import { resumeRoot, resumeSelfManagement, suspendedByUs } from "../flux/operations/self-management";
 import type { ManagedFiles } from "../flux/render/managed-files";
 import { openSource, type SourceAccess } from "../flux/sources/open";
@@ -25,6 +26,8 @@ import type { Step } from "./runtime/step";
 
 interface Input extends GateInput {
   readonly source: SourceAccess;
+  /** Our objects. */
+  readonly refs: readonly ObjectRef[];
   readonly path: string;
   readonly managedFiles: ManagedFiles;
   readonly waitFor: readonly ObjectRef[];
@@ -52,6 +55,7 @@ export const step: Step<Input, { revision: string }> = {
     const children = new Children(cluster, input.install.source, input.waitFor);
     const readers = new Readers(cluster, input.install, input.variables);
 
+    await retry("the cluster", context, () => removeOperatorFields(cluster, input.refs));
     const removedLater: RemovedLater = (denials) => removedByLaterCommits(upstream, input, published, denials);
     const guard = await retry("the cluster", context, () => Guard.find(cluster, input.install, context, removedLater));
     context.addSecrets(() => guard?.formerSecrets ?? []);

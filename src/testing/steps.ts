@@ -19,7 +19,7 @@ function revisionOf(source: SourceAccess): string {
 const OUTPUTS: { [Name in StepName]?: (input: InputOf<Name>) => OutputOf<Name> } = {
   "read-release": ({ version = "v2.8.8", components }) => ({ ...smallRelease(components), version }),
   "read-source": ({ source }) =>
-    source.kind === "GitRepository"
+    source.kind === "GitRepository" && !source.ref
       ? { missingRef: `branch ${source.branch}`, changes: [] }
       : { revision: revisionOf(source), changes: [] },
   "read-cluster": () => ({
@@ -39,7 +39,7 @@ const OUTPUTS: { [Name in StepName]?: (input: InputOf<Name>) => OutputOf<Name> }
     removable: [],
     denied: [],
   }),
-  "read-build-inputs": ({ requests }) => ({ results: requests.map(() => ({ after: {} })), contents: {} }),
+  "read-build-inputs": ({ requests }) => ({ results: requests.map(() => ({ after: { absent: true } })), contents: {} }),
   "pin-context": () => ({ name: "", server: "", inputDigest: "", since: 0 }),
   "scan-host-key": ({ url }) => ({ server: url, knownHosts: `${knownHostsName(url)} ${HOST_KEY}` }),
   commit: () => ({ commit: COMMIT, of: "" }),

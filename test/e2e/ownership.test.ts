@@ -96,8 +96,6 @@ test("a kubeconfig whose current context has moved is refused, and destroy goes 
 
     const refusal = `[context-changed] the kubeconfig's current context is now "second", but this stack has used "sandbox"`;
     expect(expectRun(await world.stack.preview(), false)).toContain(refusal);
-    // A new timeout runs the step that pins the context again.
-    await world.set({ timeout: "4m" });
     expect(await world.upFails()).toContain(refusal);
     expect(await second.get(api.namespace())).toBeUndefined();
 

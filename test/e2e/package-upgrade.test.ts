@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { childKustomization } from "../support/child-kustomization";
 import { CHECKOUT } from "../support/consumer";
-import { ociAccess, sharedRegistry, upAndTag } from "../support/release-sources";
+import { ociAccess, sharedRegistry } from "../support/release-sources";
 import { installRelease, RELEASED_COMMITS } from "../support/released-package";
 import { api, APP, configMap, expectRun, FOLDER, PATH, TWO_CONTROLLERS, World } from "../support/world";
 
@@ -16,6 +16,13 @@ const substituteFrom = ["ConfigMap", "Secret"].map((kind) => ({ kind, name: "clu
 /** Makes the stack's outputs say which package ran. */
 const PROGRAM = { before: 'exports.package = require.resolve("@pulumi-gitops/flux-bootstrap");' };
 
+/** Version 2 committed Flux's files for a tag too, and waited for a tag on that commit. */
+async function upAndTag(world: World, tag: string): Promise<void> {
+  const running = world.stack.start(["up", "--yes", "--skip-preview"]);
+  await world.repository.tag(tag, await running.waitForOutput(/(?<=tag commit )[0-9a-f]{40}/));
+  expectRun(await running.done, true);
+}
+
 /** Bootstraps with the released package, and leaves the project with the working tree's. */
 async function bootstrapWith(release: string, world: World, args: object): Promise<void> {
   const uninstall = await installRelease(world.stack.dir, release);
@@ -29,13 +36,20 @@ async function bootstrapWith(release: string, world: World, args: object): Promi
 /** Version 1 had a Kubernetes resource for each CRD. Those leave the state, and `observe` shows that the CRDs stay. */
 const FORMER_CRD_RESOURCE = "kubernetes:apiextensions.k8s.io/v1:CustomResourceDefinition";
 
+/** With a tag, nothing is committed any more. None of these children has a delete that does anything. */
+const FORMER_COMMIT_RESOURCES = /flux-(commit|pause-source)\b|RepositoryFile/;
+const isFormer = (text: string, world: World) =>
+  text.includes(FORMER_CRD_RESOURCE) || (world.args.sync?.ref && FORMER_COMMIT_RESOURCES.test(text));
+
 /** What a preview would replace or delete. A new release may add and update children. */
 async function replacedOrDeleted(world: World): Promise<string[]> {
   const result = await world.stack.preview("--json");
   expect(expectRun(result, true)).not.toContain("Drift was not checked");
   return JSON.parse(result.stdout)
     .steps.filter(({ op }: any) => /replace|delete/.test(op))
-    .filter(({ urn, oldState }: any) => !(urn.includes(FORMER_CRD_RESOURCE) && oldState.retainOnDelete))
+    .filter(
+      ({ urn, oldState }: any) => !isFormer(urn, world) || (urn.includes("kubernetes:") && !oldState.retainOnDelete),
+    )
     .map(({ op, urn }: any) => `${op} ${urn.replace(/.*:(\w+)::/, "$1 ")}`);
 }
 
@@ -94,7 +108,7 @@ describe.each(RELEASED_COMMITS)("a stack that release %s bootstrapped", (release
         registryCredentials: { username: "robot", password: "throwaway" },
         logLevel: "debug",
         interval: "2m",
-        patches: [{ patch, target: { kind: "Deployment", name: "kustomize-controller" } }],
+        patches: [{ patch, target: { kind: "Deployment", name: "kustomize-controller.*" } }],
         resources: { "*": { limits: { memory: "2Gi" } }, "source-controller": { requests: { cpu: "200m" } } },
         tolerationKeys: ["spot"],
         tolerations: [{ key: "dedicated", value: "infra", effect: "NoSchedule" }],
@@ -128,7 +142,7 @@ describe.each(RELEASED_COMMITS)("a stack that release %s bootstrapped", (release
       expect((await world.stack.outputs()).package).toBe(join(CHECKOUT, "dist", "index.js"));
       expect(await observe()).toEqual(before);
       const removed = output.match(/^ [+-]+ .* (replaced|deleted)\b.*/gm) ?? [];
-      expect(removed.filter((line) => !line.includes(FORMER_CRD_RESOURCE))).toEqual([]);
+      expect(removed.filter((line) => !isFormer(line, world))).toEqual([]);
       expect(await world.stack.export()).not.toContain(FORMER_CRD_RESOURCE);
     });
 
@@ -147,8 +161,6 @@ describe.each(RELEASED_COMMITS)("a stack that release %s bootstrapped", (release
         "--cascade=foreground",
       );
       const others = await world.pods();
-      // A new timeout runs every step again, also one whose code is the same in both packages.
-      await world.set({ timeout: "4m" }, PROGRAM);
       expect(await world.up()).toContain("flux-helm-controller replaced");
       expect((await world.get(api.deployment("helm-controller"))).status.availableReplicas).toBe(1);
       expect(await observe()).toEqual({ ...before, pods: expect.arrayContaining(others) });

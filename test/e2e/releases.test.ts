@@ -3,7 +3,7 @@ import { highestTags, isRange } from "../../src/flux/model/semver";
 import { extended } from "../support/extended";
 import { newPgpKey } from "../support/gpg";
 import { expectRefusalToDropApp, GIT_REFERENCES, ociReferences } from "../support/references";
-import { ociAccess, sharedRegistry, upAndTag } from "../support/release-sources";
+import { ociAccess, sharedRegistry } from "../support/release-sources";
 import { api, APP, configMap, FOLDER, PATH, TWO_CONTROLLERS, World } from "../support/world";
 
 const registry = sharedRegistry();
@@ -52,21 +52,70 @@ describe("a running install", () => {
   });
 });
 
-test("a running Flux stays on its branch until a tag holds our files, and the next update carries on", async () => {
-  await world.repository.tag("v1.0.0");
-  await world.set({ sync: { ref: { semver: "1.x" } }, timeout: "15s" });
-  const output = await world.upFails();
-  const commit = (await world.repository.head())!;
-  expect(output).toContain(`[awaiting-tag] tag commit ${commit} as a version in 1.x above v1.0.0`);
+describe("a move to a tag", () => {
+  const patch = '[{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--concurrent=7"}]';
+  const patches = [{ patch, target: { kind: "Deployment", name: "kustomize-controller" } }];
+  const RELEASE = "/api/v1/namespaces/default/configmaps/release";
+  const release = (name: string) => ({ [`${PATH}/release.yaml`]: `${configMap("release")}data:\n  name: ${name}\n` });
+  let pods: string[];
+  let head: string;
 
-  // Our commit on the branch names the range, so Flux would switch itself to v1.0.0 and back.
-  await world.reconcile();
-  expect((await world.get(api.source())).spec.ref).toEqual({ branch: "main" });
+  beforeAll(async () => {
+    const path = `${FOLDER}/kustomization.yaml`;
+    const kustomization = `${await world.repository.read(path)}patches: ${JSON.stringify(patches)}\n`;
+    await world.repository.tag("v1.0.0", await world.repository.commit({ ...release("old"), [path]: kustomization }));
+    await world.repository.tag("v1.1.0", await world.repository.commit(release("new")), "Annotated");
+    await world.reconcile();
+    await world.up();
+    head = await world.repository.commit(release("unreleased"));
+    pods = await world.pods();
+  });
 
-  await world.repository.tag("v1.1.0", commit);
-  await world.set({ timeout: "3m" });
-  await world.up();
-  expect(await world.applied()).toBe(`v1.1.0@sha1:${commit}`);
+  test("names a tag that does not exist, and leaves Flux on its branch", async () => {
+    await world.set({ sync: { ref: { tag: "v9.9.9" } }, timeout: "5s" });
+    expect(await world.upFails()).toMatch(/\[missing-tag\].*tag v9\.9\.9/);
+    expect((await world.get(api.source())).spec.ref).toEqual({ branch: "main" });
+  });
+
+  test("is refused while a patch is only in Git", async () => {
+    await world.set({ sync: { ref: { tag: "v1.1.0" } }, timeout: "3m" });
+    expect(await world.upFails()).toMatch(/\[patches-in-git\][^]*kustomize-controller .*args\[--concurrent\]/);
+  });
+
+  test("rolls out a tag that exists, with read-only keys, no commit and no restart", async () => {
+    await world.set({ patches });
+    await world.up();
+    expect((await world.get(RELEASE)).data.name).toBe("new");
+    expect([await world.repository.head(), await world.pods()]).toEqual([head, pods]);
+    expect((await world.repository.deployKeys()).map((key) => key.readOnly)).toEqual([true, true]);
+    await world.expectClean();
+  });
+
+  test("rolls back, and the copies in the tag do not undo that", async () => {
+    await world.set({ sync: { ref: { tag: "v1.0.0" } } });
+    expect(await world.up()).toContain("Lifted the guard");
+    const { commit, revision } = await world.stack.outputs();
+    expect(revision).toBe(`v1.0.0@sha1:${commit}`);
+    expect((await world.sandbox.flux(["reconcile", "kustomization", "flux-system", "--with-source"])).ok).toBe(true);
+    await world.expectSynced();
+    expect((await world.get(RELEASE)).data.name).toBe("old");
+    expect([await world.repository.head(), await world.pods()]).toEqual([head, pods]);
+  });
+
+  test("goes back to the branch, where Flux manages itself again", async () => {
+    await world.set({ sync: undefined });
+    await world.up();
+    expect([(await world.get(RELEASE)).data.name, await world.pods()]).toEqual(["unreleased", pods]);
+    await world.cluster.kubectl("delete", "networkpolicy", "allow-egress", "-n", "flux-system");
+    expect((await world.sandbox.flux(["reconcile", "kustomization", "flux-system"])).ok).toBe(true);
+    expect(await world.cluster.kubectl("get", "networkpolicies", "-n", "flux-system")).toContain("allow-egress");
+  });
+
+  test("follows the highest tag of a range", async () => {
+    await world.set({ sync: { ref: { semver: "1.x" } } });
+    await world.up();
+    expect(await world.applied()).toMatch(/^v1\.1\.0@/);
+  });
 });
 
 test("the cluster follows a newer tag and not the branch, and that is no drift", async () => {
@@ -121,25 +170,37 @@ extended.test("source-controller picks the tag that we pick", async () => {
   expect(Object.fromEntries(ranges.map((range) => [range, ours(range)]))).toEqual(theirs);
 });
 
-extended.test("Flux verifies our signed commit, and an unsigned one is refused by Flux and named by us", async () => {
-  const { secretKey, publicKey } = await newPgpKey();
-  const git = { ...world.args.git, signing: { gpgKeyRing: secretKey } };
-  await world.set({ git, sync: { ref: { semver: "1.x" }, verify: { publicKeys: [publicKey] } } });
-  const signed = await upAndTag(world, "v1.3.0");
-  const { status } = await world.get(api.source());
-  expect(status.conditions).toContainEqual(expect.objectContaining({ type: "SourceVerified", status: "True" }));
-  await world.expectClean();
-
-  const unsigned = await world.repository.commit({ [`${PATH}/unsigned.yaml`]: configMap("unsigned") });
-  await world.repository.tag("v1.4.0", unsigned);
-  expect((await world.sandbox.flux(["reconcile", "source", "git", "flux-system", "--timeout=10s"])).ok).toBe(false);
-  expect(await world.upFails()).toMatch(new RegExp(`\\[verification-failed\\][^\\n]*${unsigned}`));
-  expect(await world.applied()).toBe(signed);
-});
-
 test.each(GIT_REFERENCES)("a release that drops a workload is refused, by %s", (_, release) =>
   expectRefusalToDropApp(world, release),
 );
+
+describe("with sync.verify", () => {
+  const upWithNewKey = async () => {
+    const { secretKey, publicKey } = await newPgpKey();
+    const git = { ...world.args.git, signing: { gpgKeyRing: secretKey } };
+    await world.set({ git, sync: { verify: { publicKeys: [publicKey] } } });
+    await world.up();
+    const { status } = await world.get(api.source());
+    expect(status.conditions).toContainEqual(expect.objectContaining({ type: "SourceVerified", status: "True" }));
+    return world.applied();
+  };
+
+  test("a new key leaves a tip that it has signed", async () => {
+    await world.repository.commit({ [`${PATH}/shop.yaml`]: APP });
+    const first = await upWithNewKey();
+    const second = await upWithNewKey();
+    expect(second).not.toBe(first);
+    expect(second).toBe(`main@sha1:${await world.repository.head()}`);
+  });
+
+  extended.test("an unsigned commit is refused by Flux and named by us", async () => {
+    const signed = await world.applied();
+    const unsigned = await world.repository.commit({ [`${PATH}/unsigned.yaml`]: configMap("unsigned") });
+    expect((await world.sandbox.flux(["reconcile", "source", "git", "flux-system", "--timeout=10s"])).ok).toBe(false);
+    expect(await world.upFails()).toMatch(new RegExp(`\\[verification-failed\\][^\\n]*${unsigned}`));
+    expect(await world.applied()).toBe(signed);
+  });
+});
 
 test("a destroy leaves the workload", async () => {
   await world.destroy();

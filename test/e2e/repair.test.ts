@@ -129,6 +129,7 @@ extended.test("after the sync key is deleted, up fails and names `up --refresh`,
   await waitFor("the fetch to fail", async () =>
     JSON.stringify((await world.get(api.source())).status).includes("unable to authenticate"),
   );
+  expect(expectRun(await world.stack.preview("--expect-no-changes"), false)).toContain("[key-rejected]");
   await world.set({ timeout: "6s" });
   expect(await world.upFails()).toMatch(/key-rejected\][^]*`pulumi up --refresh` restores it/);
   await world.set({ timeout: "3m" });

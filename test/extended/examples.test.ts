@@ -137,10 +137,9 @@ test("git-tags", async () => {
     config: { url: repository.sshUrl },
     secrets: { privateKey: await registeredKey() },
   });
-  const running = stack.start(["up", "--yes", "--skip-preview"]);
-  const commit = await running.waitForOutput(/(?<=tag commit )[0-9a-f]{40}/);
+  const commit = await repository.commit({ [`clusters/${stack.name}/app.yaml`]: configMap("tagged") });
   await repository.tag("v1.0.0", commit);
-  expectRun(await running.done, true);
+  expectRun(await stack.up(), true);
   expect((await stack.outputs()).revision).toBe(`v1.0.0@sha1:${commit}`);
   expectRun(await stack.destroy(), true);
 });

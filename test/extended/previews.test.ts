@@ -144,6 +144,5 @@ test.each([
   } finally {
     undo();
   }
-  // The failed update has stored its short timeout in the steps that ran.
   await world.up();
 });

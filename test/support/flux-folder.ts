@@ -6,7 +6,9 @@ import type { Release } from "../../src/flux/release/release";
 import { renderInstall } from "../../src/flux/render/install";
 import { defaultFiles, fluxFolder } from "../../src/flux/render/managed-files";
 import { overlayFiles, readOverlay, rootOverlayFiles } from "../../src/flux/render/overlay";
+import type { Patch } from "../../src/flux/render/patch";
 import { userPatches } from "../../src/flux/render/patches";
+import { shardPatches } from "../../src/flux/render/profiles/shard-patches";
 import { parseRelease } from "../../src/flux/release/parse";
 import { parseManifests } from "../../src/kube/parse-manifests";
 import { configOf } from "./arguments";
@@ -36,7 +38,13 @@ export async function buildFolder(release: Release, args: object, edit = (files:
   };
   try {
     const folder = fluxFolder(managedFiles);
-    let built = await kustomize(overlayFiles(edit(defaultFiles(managedFiles)), folder, watched), folder);
+    const build = (patches: readonly Patch[]) => {
+      const files = defaultFiles({ ...managedFiles, patches: [...managedFiles.patches, ...patches] });
+      return kustomize(overlayFiles(edit(files), folder, watched), folder);
+    };
+    let built = await build([]);
+    const forShards = shardPatches(plain, built);
+    if (forShards.length > 0) built = await build(forShards);
     const rootOverlay = rootOverlayFiles(built, config.install.root);
     if (rootOverlay) built = await kustomize(rootOverlay, ".");
     const { objects, prerequisites, unmatched } = readOverlay(plain, built, watched);

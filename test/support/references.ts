@@ -1,9 +1,9 @@
 import type { OciRegistry } from "../../sandbox";
-import { ociAccess, upAndTag } from "./release-sources";
+import { ociAccess } from "./release-sources";
 import { APP, configMap, PATH, type World } from "./world";
 
-/** Publishes a release, points the arguments at it, and returns the `up` that applies it and gives its revision. */
-type Release = (world: World, version: string, hasApp: boolean) => Promise<() => Promise<string>>;
+/** Publishes a release, and points the arguments at it. */
+type Release = (world: World, version: string, hasApp: boolean) => Promise<void>;
 
 const marker = (version: string) => `${configMap("release")}data:\n  version: v${version}\n`;
 const range = (version: string) => version.replace(/\d+$/, "x");
@@ -12,9 +12,8 @@ const inGit =
   (ref: (version: string) => object, message?: string): Release =>
   async (world, version, hasApp) => {
     const files = { [`${PATH}/release.yaml`]: marker(version), [`${PATH}/shop.yaml`]: hasApp ? APP : null };
-    await world.repository.commit(files);
+    await world.repository.tag(`v${version}`, await world.repository.commit(files), message);
     await world.set({ sync: { ref: ref(version) } });
-    return () => upAndTag(world, `v${version}`, message);
   };
 
 const inRegistry =
@@ -28,10 +27,6 @@ const inRegistry =
     const digest = await registry.push(`fleet:v${version}`, files);
     const oci = { ...ociAccess(registry, host), ...ref(version, digest) };
     await world.set({ git: undefined, github: undefined, oci });
-    return async () => {
-      await world.up();
-      return "digest" in oci ? digest : `v${version}@${digest}`;
-    };
   };
 
 export const GIT_REFERENCES: [string, Release][] = [
@@ -45,9 +40,11 @@ export const ociReferences = (registry: OciRegistry): [string, Release][] => [
   ["an OCI digest, over plain HTTP", inRegistry(registry, "open", (_, digest) => ({ digest }))],
 ];
 
+let major = 1;
+
 export async function expectRefusalToDropApp(world: World, release: Release): Promise<void> {
   const [args, applied] = [world.args, await world.applied()];
-  await release(world, "2.0.0", false);
+  await release(world, `${++major}.0.0`, false);
   const head = await world.repository.head();
   expect(await world.upFails()).toMatch(/\[prune\][^]*Deployment\/shop\/shop/);
   expect([await world.applied(), await world.repository.head()]).toEqual([applied, head]);

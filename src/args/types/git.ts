@@ -51,8 +51,8 @@ export interface SyncArgs {
   /** The URL that the cluster fetches from, such as a mirror. By default the one that we push to. Changing it updates the source. */
   readonly url?: pulumi.Input<string>;
   /**
-   * The tag that the cluster follows. By default it follows the tip of `branch`. Our files still go to `branch`, and an
-   * update waits for a matching tag that holds them. Changing it is refused if Flux would prune anything.
+   * The tag that the cluster follows. By default it follows the tip of `branch`. With a tag, nothing is committed, and
+   * Pulumi alone manages Flux's objects. Changing it rolls forward or back, and is refused if Flux would prune anything.
    */
   readonly ref?: RefArgs;
   /** Has Flux fetch only commits or tags with a trusted signature. Off by default. Changing it updates the source. */

@@ -6,9 +6,8 @@ import { whenKnown } from "../../lib/unknown";
 import { locationOf } from "../../oci/location";
 import type { ReadResult } from "../../plan/inputs";
 import type { ComponentContext } from "../context";
-import { raiseGuard } from "../guard";
 import { invokeStep, PREVIEW_ATTEMPTS } from "../run-step";
-import { registerResolveRef } from "./resolve-ref";
+import { resolveRef } from "./resolve-ref";
 import type { SourceResources } from "./source";
 
 /** An artifact needs no keys, and we publish nothing to it. */
@@ -37,11 +36,6 @@ export function ociResources(context: ComponentContext, source: OciSourceConfig)
       return read();
     },
 
-    async publish(managedFiles, plan, after) {
-      const { resource, published } = registerResolveRef(context, plan, { source: access, managedFiles }, { after });
-      const commit = published.apply((revision) => revision.replace(/.*@/, ""));
-      await raiseGuard(context, plan, [...after, resource]);
-      return { resource, published, commit };
-    },
+    publish: (_, plan, checks) => resolveRef(context, plan, access, checks),
   };
 }

@@ -1,25 +1,30 @@
 import type { local } from "@pulumi/command";
-import type * as pulumi from "@pulumi/pulumi";
-import type { ManagedFiles } from "../../flux/render/managed-files";
 import type { SourceAccess } from "../../flux/sources/open";
 import type { Plan } from "../../plan/plan";
 import type { ComponentContext } from "../context";
+import { raiseGuard } from "../guard";
 import { toInput } from "../interop/values";
-import { registerStep, rerunOn, type StepOptions } from "../run-step";
+import { registerStep, rerunOn } from "../run-step";
+import type { Publication } from "./source";
 
-/** Registers the step that waits for a tag, a semver range or a digest. `published` is our commit, if there is one. */
-export function registerResolveRef(
+/** All that there is to publish for a tag, a semver range or a digest: the revision that it names. */
+export async function resolveRef(
   context: ComponentContext,
   plan: Plan,
-  input: { source: SourceAccess; managedFiles: ManagedFiles },
-  options: Pick<StepOptions, "after" | "published">,
-): { resource: local.Command; published: pulumi.Output<string> } {
+  source: SourceAccess,
+  checks: readonly (local.Command | undefined)[],
+): Promise<Publication> {
   const { install, secrets } = context.config;
   const { resource, output } = registerStep(
     context,
     "resolve-ref",
-    { ...input, cluster: plan.cluster, install },
-    { ...options, ...rerunOn(plan.rerunTokens.revision, plan) },
+    { source, cluster: plan.cluster, install },
+    { after: checks, ...rerunOn(plan.rerunTokens.revision, plan) },
   );
-  return { resource, published: output.revision.apply((revision) => toInput(revision, secrets)) };
+  await raiseGuard(context, plan, [...checks, resource]);
+  return {
+    resource,
+    published: output.revision.apply((revision) => toInput(revision, secrets)),
+    commit: output.revision.apply((revision) => revision.replace(/.*@(sha1:)?/, "")),
+  };
 }

@@ -23,6 +23,7 @@ export const FIELD_MANAGER = "flux";
 /** Owns the fields that steps patch in. Under `FIELD_MANAGER`, the next apply would remove those fields. */
 export const STEP_FIELD_MANAGER = "flux-bootstrap";
 export const FLUX_FIELD_MANAGER = "kustomize-controller";
+export const OPERATOR_FIELD_MANAGER = "flux-operator";
 
 export const PRUNE = "kustomize.toolkit.fluxcd.io/prune";
 export const RECONCILE = "kustomize.toolkit.fluxcd.io/reconcile";

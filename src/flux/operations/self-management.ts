@@ -40,12 +40,6 @@ export async function pauseSelfManagement(
   return true;
 }
 
-/** Stops Flux from reconciling its source, if that follows a branch. */
-export async function pauseSource(cluster: KubeClient, install: InstallRef): Promise<void> {
-  const source = await cluster.get<FluxObject>(install.source);
-  if (source && !source.spec?.ref?.tag && !source.spec?.ref?.semver) await pause(cluster, source);
-}
-
 async function pause(cluster: KubeClient, live: LiveObject): Promise<void> {
   if (annotation(live, RECONCILE) !== undefined) return;
   await cluster.annotate(live, { [RECONCILE]: "disabled", [PAUSED]: "held" });

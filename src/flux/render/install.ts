@@ -10,6 +10,7 @@ import { renderSync } from "./sync";
 
 export interface RenderedInstall {
   readonly version: string;
+  readonly release: Release & { version: string };
   readonly managedFiles: ManagedFiles;
   /** The objects in the files, before any patch. */
   readonly objects: readonly Manifest[];
@@ -26,6 +27,7 @@ export function renderInstall(config: Config, release: Release & { version: stri
   const texts = { components: components.text, sync: sync.text, profiles: profiles.text };
   return {
     version,
+    release,
     managedFiles: { path, namespace, ...texts, patches, rootResources },
     objects: [...components.objects, ...profiles.objects, ...sync.objects],
   };

@@ -43,7 +43,7 @@ export function overlayFiles(
   return { ...files, [path]: JSON.stringify({ ...content, ...Object.fromEntries(lists), patches }) };
 }
 
-function kustomizationOf(files: Record<string, string>, folder: string): { path: string; content: JsonObject } {
+export function kustomizationOf(files: Record<string, string>, folder: string): { path: string; content: JsonObject } {
   const path = KUSTOMIZATION_NAMES.map((name) => posix.join(folder, name)).find((name) => name in files) ?? "";
   return { path, content: readKustomization({ path, text: files[path] ?? "" }) };
 }
@@ -68,9 +68,13 @@ export function rootOverlayFiles(built: readonly Manifest[], root: ObjectRef): R
   // A patch may be meant for an object outside Flux's folder, so each gets a target, which may match nothing.
   const patches = listIn(spec, "patches").filter(isPatch).map(withTarget);
   const images = listIn(spec, "images");
-  if (patches.length + images.length === 0) return undefined;
+  return patches.length + images.length > 0 ? folderOver(built, { patches, images }) : undefined;
+}
+
+/** A folder that applies the fields of a kustomization to `built`. */
+export function folderOver(built: readonly Manifest[], fields: JsonObject): Record<string, string> {
   return {
-    "kustomization.yaml": JSON.stringify({ resources: ["built.yaml"], patches, images }),
+    "kustomization.yaml": JSON.stringify({ ...fields, resources: ["built.yaml"] }),
     "built.yaml": built.map(emitYaml).join("---\n"),
   };
 }

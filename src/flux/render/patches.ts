@@ -1,9 +1,11 @@
 import type { Config } from "../../args/config";
 import { KINDS } from "../../kube/live";
 import type { ObjectRef } from "../../kube/object";
+import { digest } from "../../lib/digest";
 import type { JsonObject } from "../../lib/json";
-import { orUnknown } from "../../lib/unknown";
+import { orUnknown, whenKnown } from "../../lib/unknown";
 import {
+  annotationsPatch,
   containerPatch,
   flagsPatch,
   installed,
@@ -92,5 +94,9 @@ function syncPatches(config: Config): Patch[] {
   };
   const patch = (ref: ObjectRef, spec: JsonObject): Patch[] =>
     Object.values(spec).some((value) => value !== undefined) ? [mergePatch(ref, ref.name, { spec })] : [];
-  return [...patch(install.source, source), ...patch(install.root, root)];
+  // Flux verifies a commit only when it fetches it, so new keys must make a new commit, which they then have to verify.
+  const keys = verification && !config.source.ref ? whenKnown(verification.keys, digest) : undefined;
+  const keysPatch =
+    keys === undefined ? [] : [annotationsPatch(install.source, { "flux-bootstrap/verify-keys": keys })];
+  return [...patch(install.source, source), ...keysPatch, ...patch(install.root, root)];
 }

@@ -1,4 +1,5 @@
 import type { KeyRegistration } from "../../git/remote";
+import type { JsonObject } from "../../lib/json";
 import type { RetryOptions } from "../../lib/retry";
 import type { OpenCheckout } from "../build/artifact";
 import type { FileTree } from "../build/file-tree";
@@ -12,11 +13,8 @@ import type { OverwrittenValue } from "../render/overwritten";
  */
 export interface Source {
   read(request: SourceStateRequest, options: RetryOptions): Promise<SourceState>;
-  /**
-   * Waits until the reference names a revision that Flux may apply, and returns that revision. It is empty when this
-   * machine cannot read the source. `commit` is the one that holds `files`, if we have made one.
-   */
-  resolve(files: ManagedFiles, commit: string): Promise<string>;
+  /** Waits until the tag, the range or the digest names a revision. That is empty when this machine cannot read it. */
+  resolve(): Promise<string>;
   /** Whether a `revision` that Flux reports is the one that we `published`, or a later one. Fails if `files` are lost. */
   isAtOrAfter(revision: string, published: string, files: ManagedFiles): Promise<boolean>;
   /** Describes each setting with which the live source object fetches something else than we published. */
@@ -35,11 +33,13 @@ export interface SourceStateRequest {
   readonly managedFiles: ManagedFiles;
   /** The branch from which ours would be created, if ours does not exist. */
   readonly startFrom?: string;
+  /** Reads this commit as if it were the tip of our branch, whatever the cluster is to follow. */
+  readonly atCommit?: string;
 }
 
 /** What the source holds now, and what it would hold with our files. */
 export interface SourceState {
-  /** Set when the ref that Flux should follow does not exist yet, such as `branch main`. */
+  /** Set when the branch that Flux should follow does not exist yet, as in `branch main`. */
   readonly missingRef?: string;
   /** What a tag, a semver range or a digest resolves to, as Flux would report it. */
   readonly revision?: string;
@@ -53,6 +53,8 @@ export interface SourceState {
   readonly version?: string;
   /** The build inputs of Flux's folder. Absent when a build would only return our objects unchanged. */
   readonly overlay?: Record<string, string>;
+  /** What the kustomization in the sync path does to the objects of Flux's folder. */
+  readonly parentOverlay?: JsonObject;
   /** The path of a kustomization in the sync path that does not lead to Flux's folder. */
   readonly rootWithoutFlux?: string;
 }

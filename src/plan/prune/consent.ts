@@ -99,7 +99,9 @@ function isRemovedByArguments(desired: Desired, deletion: Deletion): boolean {
 
 function isManagedByUs(desired: Desired, deletion: Deletion): boolean {
   // Where the source need not hold Flux, our objects are protected from pruning before the root builds from that source.
-  return isRendered(desired, deletion) ? !desired.config.source.holdsFlux : isRemovedByArguments(desired, deletion);
+  return isRendered(desired, deletion)
+    ? desired.config.source.ref !== undefined
+    : isRemovedByArguments(desired, deletion);
 }
 
 /** If one finding deletes a Kustomization and lists its contents, the Kustomization's own finding would repeat them. */

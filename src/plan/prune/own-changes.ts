@@ -2,7 +2,7 @@ import type { Config } from "../../args/config";
 import type { Checkout } from "../../flux/build/artifact";
 import { buildsFrom } from "../../flux/model/install-ref";
 import type { FluxObject } from "../../flux/model/kinds";
-import { FIELD_MANAGER, FLUX_FIELD_MANAGER } from "../../flux/model/metadata";
+import { FIELD_MANAGER, FLUX_FIELD_MANAGER, OPERATOR_FIELD_MANAGER } from "../../flux/model/metadata";
 import type { ClusterState } from "../../flux/operations/read-cluster";
 import type { SourceState } from "../../flux/sources/source";
 import { idOf, type Manifest, type ObjectRef } from "../../kube/object";
@@ -56,7 +56,7 @@ export function ownChanges(
   const before: Checkout = isNew
     ? { kind, spec, published: true }
     : { kind, spec: liveSource ? liveSpec : spec, revision: moves ? revision : undefined };
-  const managesItself = config.source.holdsFlux;
+  const managesItself = !config.source.ref;
   const change = (after: Checkout): OwnChange => ({ install, before, after, rootSpec, managesItself, variables });
   return [
     // Flux fetches a mirror as it is, however far the mirror lags behind.
@@ -65,10 +65,11 @@ export function ownChanges(
   ];
 }
 
-/** The fields of a live `spec` that neither we nor Flux have applied. They stay when we apply. */
+/** The fields of a live `spec` that neither we, Flux nor flux-operator have applied. They stay when we apply. */
 function fieldsOfOthers(live: FluxObject | undefined): object {
   const appliers = (live?.metadata.managedFields ?? []).filter(
-    ({ manager, operation }) => operation === "Apply" && [FIELD_MANAGER, FLUX_FIELD_MANAGER].includes(manager),
+    ({ manager, operation }) =>
+      operation === "Apply" && [FIELD_MANAGER, FLUX_FIELD_MANAGER, OPERATOR_FIELD_MANAGER].includes(manager),
   );
   const applied = appliers.flatMap(({ fieldsV1 }) => Object.keys(fieldsV1?.["f:spec"] ?? {}));
   return Object.fromEntries(Object.entries(live?.spec ?? {}).filter(([name]) => !applied.includes(`f:${name}`)));

@@ -1,6 +1,8 @@
+import { tmpdir } from "node:os";
+import { removeProviderCopies } from "../../kube/provider-copies";
 import { describeError, Failure, messageOf, type Problem } from "../../lib/failure";
 import { credentialsIn, redact, redactProblem } from "../../lib/redact";
-import { progressWriter } from "./progress";
+import { progressWriter, timeoutOf } from "./progress";
 import { type Envelope, type LogMessage, type StepResult, VARIABLES } from "./protocol";
 import type { Step, StepContext } from "./step";
 
@@ -14,7 +16,7 @@ const MAX_NOTE = 4000;
 
 /** Runs a step as the main program of this process. */
 export function launch(step: Step<unknown, unknown>): void {
-  const { input, timeoutSeconds, progress } = envelope;
+  const { input, progress, timeoutSeconds = progress ? timeoutOf(progress) : 0 } = envelope;
   const { env, argv } = process;
   const secretSources = [(): readonly string[] => credentialsIn(input)];
   const secrets = (): string[] => secretSources.flatMap((source) => source());
@@ -37,6 +39,9 @@ export function launch(step: Step<unknown, unknown>): void {
   };
   // Node's own report of a crash would quote the script, credentials included.
   process.on("uncaughtException", fail);
+
+  // A destroy runs no program, and the process of an inline program outlives the run.
+  if (step.type === "command") removeProviderCopies(tmpdir());
 
   const notes: LogMessage[] = [];
   const context: StepContext<unknown> = {

@@ -3,7 +3,8 @@
 /** Sent on stdin, which Pulumi always treats as a secret. */
 export interface Envelope<Input> {
   readonly input: Input;
-  readonly timeoutSeconds: number;
+  /** A command with `progress` reads this from the program's folder, so that a new timeout does not run it again. */
+  readonly timeoutSeconds?: number;
   /** Where a command reports its progress. Without this, a step reports on stderr. */
   readonly progress?: ProgressAddress;
 }
@@ -16,6 +17,8 @@ export interface ProgressAddress {
   readonly file: string;
   readonly resource: string;
 }
+
+export const timeoutFile = (progressFile: string): string => `${progressFile}.timeout`;
 
 export type ProgressLine = readonly [resource: string, text: string];
 

@@ -90,7 +90,7 @@ describe("gotk-components.yaml", () => {
       [id, `${args}[--token]`, true],
       [id, `${args}[--log-level]`, false],
     ]);
-    expect(overwritten(edited, filesOf({ version: "v2.9.4" }).components)).toEqual([]);
+    expect(overwritten(edited, filesOf({ version: "v2.9.4" }).components)).toEqual([[id, `${args}[--token]`, true]]);
   });
 
   test("takes nothing that an argument renders for a person's addition", () => {

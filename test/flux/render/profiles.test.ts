@@ -127,3 +127,52 @@ test("common metadata and the priority class reach every object and pod, but no 
     expect(Object.keys(spec.selector.matchLabels)).toEqual(["app"]);
   }
 });
+
+test("a shard gets what patches give its controller, but for a claim and for what a patch sets on the shard", async () => {
+  const flags = (name: string, ...values: string[]) => ({
+    target: { kind: "Deployment", name },
+    patch: JSON.stringify(
+      values.map((value) => ({ op: "add", path: "/spec/template/spec/containers/0/args/-", value })),
+    ),
+  });
+  const pod = (name: string, spec: object) => ({
+    target: { kind: "Deployment", name },
+    patch: JSON.stringify({
+      apiVersion: "apps/v1",
+      kind: "Deployment",
+      metadata: { name: "any" },
+      spec: { template: { spec } },
+    }),
+  });
+  const container = (changes: object) => ({ containers: [{ name: "manager", ...changes }] });
+  const patches = [
+    flags("(kustomize-controller|helm-controller)", "--no-cross-namespace-refs=true", "--concurrent=9"),
+    flags("kustomize-controller-blue", "--concurrent=3"),
+    pod("kustomize-controller", {
+      securityContext: null,
+      volumes: [{ name: "ca", secret: { secretName: "ca" } }],
+      ...container({
+        env: [
+          { name: "A", value: "b" },
+          { name: "GOMEMLIMIT", $patch: "delete" },
+        ],
+        volumeMounts: [{ name: "ca", mountPath: "/ca" }],
+        resources: { limits: { memory: "3Gi", cpu: "3" } },
+      }),
+    }),
+    pod("kustomize-controller-blue", container({ resources: { limits: { cpu: "2" } } })),
+  ];
+  const built = await buildFolder(release, { sharding: { shards: ["blue"] }, storage: { size: "1Gi" }, patches });
+
+  const { args, resources, ...shard } = built.container("kustomize", "blue");
+  expect(built.container("kustomize")).toMatchObject(shard);
+  expect(args.slice(-3)).toEqual([
+    "--watch-label-selector=sharding.fluxcd.io/key=blue",
+    "--concurrent=3",
+    "--no-cross-namespace-refs=true",
+  ]);
+  expect(resources.limits).toEqual({ cpu: "2", memory: "3Gi" });
+  expect({ ...built.pod("kustomize", "blue"), containers: [] }).toEqual({ ...built.pod("kustomize"), containers: [] });
+  expect(built.container("helm", "blue").args).toContain("--concurrent=9");
+  expect(JSON.stringify(built.pod("source", "blue"))).not.toContain("persistentVolumeClaim");
+});

@@ -12,7 +12,7 @@ import { githubForge } from "../../forges/github";
 import { manualForge } from "../../forges/manual";
 import { raiseGuard } from "../../guard";
 import { invokeStep, PREVIEW_ATTEMPTS, registerStep, rerunOn } from "../../run-step";
-import { registerResolveRef } from "../resolve-ref";
+import { resolveRef } from "../resolve-ref";
 import type { SourceResources } from "../source";
 import { registerCredential } from "./credential";
 import { registerFiles } from "./files";
@@ -53,7 +53,10 @@ export async function registerGitSource(
 
   return {
     url: syncUrl,
-    unread: { name: "Git", consequence: "patches that are kept only there are missing from this preview" },
+    unread: {
+      name: "Git",
+      consequence: `${source.ref ? "the revision is" : "patches that are kept only there are"} missing from this preview`,
+    },
     pushPublicKey: push.publicKey,
     syncPublicKey: sync?.publicKey,
     hasSecret: sync !== undefined,
@@ -76,9 +79,12 @@ export async function registerGitSource(
       const read = (attempts?: number): Promise<ReadResult<SourceState>> =>
         invokeStep(context, "read-source", { ...request, source: accessThrough(endpoint), attempts });
       if (preview) return read(PREVIEW_ATTEMPTS);
-      if (endpoint.keyRegistration !== "manual") return read();
+      if (endpoint.keyRegistration !== "manual" && !source.ref) return read();
       const first = await read(PREVIEW_ATTEMPTS);
       if (first.problem?.code === "key-rejected") [endpoint, (await sync?.ready)?.endpoint].forEach(showKeyToRegister);
+      if (first.problem?.code === "missing-tag") {
+        context.log("info", `Waiting up to ${config.timeout} for a push: ${first.problem.cause}`);
+      }
       return first.problem ? read() : first;
     },
 
@@ -91,6 +97,7 @@ export async function registerGitSource(
         const input = { ...syncAccessCheck, endpoint: viaProxyOf(endpoint, cluster.endpoint), branch: target.branch };
         accessCheck = registerStep(context, "check-sync-access", input, { after: credentials }).resource;
       }
+      if (source.ref) return resolveRef(context, plan, accessThrough(endpoint), [...after, accessCheck]);
       await raiseGuard(context, plan, [...after, accessCheck]);
       const input = {
         cluster: plan.cluster,
@@ -100,17 +107,11 @@ export async function registerGitSource(
         target,
         managedFiles,
       };
-      const rerun = rerunOn(plan.rerunTokens.commit, plan);
-      const pauseInput = { cluster: plan.cluster, install: config.install };
-      const paused = source.ref && registerStep(context, "pause-source", pauseInput, { ...rerun, after }).resource;
       const { resource, output } = registerStep(context, "commit", input, {
-        ...rerun,
-        after: [...after, ...credentials, ...registerFiles(context, managedFiles), accessCheck, paused],
+        ...rerunOn(plan.rerunTokens.commit, plan),
+        after: [...after, ...credentials, ...registerFiles(context, managedFiles), accessCheck],
       });
-      const { commit } = output;
-      if (!source.ref) return { resource, published: commit, commit };
-      const tagInput = { source: accessThrough(endpoint), managedFiles };
-      return { ...registerResolveRef(context, plan, tagInput, { after: [resource], published: commit }), commit };
+      return { resource, published: output.commit, commit: output.commit };
     },
   };
 }

@@ -7,11 +7,11 @@ import { cached } from "../../../lib/batch";
 import { Failure } from "../../../lib/failure";
 import type { OpenCheckout } from "../../build/artifact";
 import { type FileTree, unreadableTree } from "../../build/file-tree";
-import { describeReference, type Reference } from "../../model/reference";
+import type { Reference } from "../../model/reference";
 import { commitOf } from "../../model/revision";
 import type { SourceStateRequest } from "../source";
 import { changesToAdd } from "./changes";
-import { findTag, resolveTag, type TagReference } from "./tags";
+import { findTag, type TagReference } from "./tags";
 
 export type RetryMirror = <T>(read: (mirror: Repository) => Promise<T>) => Promise<T>;
 
@@ -49,19 +49,12 @@ export function checkoutOpener(
         return unreadable(`sync.url cannot be read from here: ${error.problem.cause}`);
       }
     }
-    if (
-      published &&
-      revision === undefined &&
-      request.ref &&
-      describeReference(ref) === describeReference(request.ref)
-    ) {
-      return (await resolveTag(repository, request.ref, managedFiles)).usable?.tree ?? nextCommit();
-    }
     const name = await nameIn(repository);
     const commit = name === undefined ? undefined : await fetch(name);
     const tree = commit === undefined ? undefined : new Tree(repository, commit, objects);
     if (revision !== undefined && !tree) return unreadable(`the repository does not hold the revision ${revision}`);
-    if (!published || (revision === undefined && name !== `refs/heads/${branch}`)) return tree;
+    const getsOurCommit = published && !request.ref && (revision !== undefined || name === `refs/heads/${branch}`);
+    if (!getsOurCommit) return tree;
     return tree ? withOurFiles(tree) : nextCommit();
   };
 }

@@ -1,11 +1,11 @@
 import { posix } from "node:path";
 import { resolveBase } from "../../../git/push";
 import type { Repository } from "../../../git/repository";
-import type { FileChanges, Tree } from "../../../git/tree";
+import { type FileChanges, Tree } from "../../../git/tree";
 import { collectBuildInputs } from "../../build/inputs";
 import { kustomizationIn, resourcesOf } from "../../build/kustomization";
+import { parentOverlay } from "../../build/parent-overlay";
 import type { ArtifactRules } from "../../build/source-ignore";
-import { describeReference } from "../../model/reference";
 import {
   COMPONENTS_FILE,
   fluxFolder,
@@ -18,35 +18,33 @@ import { onlyAddsResources } from "../../render/overlay";
 import { type OverwrittenValue, overwrittenFields } from "../../render/overwritten";
 import type { FileChange, SourceState, SourceStateRequest } from "../source";
 import { changesToAdd } from "./changes";
-import { resolveTag, type TagReference } from "./tags";
 
-export async function readRepository(
+export async function readBranch(
   repository: Repository,
-  { branch, ref }: { branch: string; ref?: TagReference },
-  request: SourceStateRequest,
+  branch: string,
+  { managedFiles, startFrom, atCommit }: SourceStateRequest,
 ): Promise<SourceState> {
-  const { managedFiles } = request;
   const folder = fluxFolder(managedFiles);
-  const { tree, exists } = await resolveBase(repository, branch, request.startFrom);
+  const { tree, exists } = atCommit
+    ? { tree: new Tree(repository, await repository.fetchRef(atCommit)), exists: true }
+    : await resolveBase(repository, branch, startFrom);
   const changed = await changesToAdd(tree, managedFiles);
-  const tagged = ref && (await resolveTag(repository, ref, managedFiles)).usable;
-  const committed = await tree.with(changed);
-  // Without a tag that holds our files, the one to come will be on our commit.
-  const after = tagged?.tree ?? committed;
-  const missingTag = ref && !tagged ? `${describeReference(ref)} with Flux's current files` : undefined;
+  const after = await tree.with(changed);
 
   const changes: FileChange[] = [];
-  for (const path of Object.keys(changed)) changes.push(await fileChange(path, tree, committed));
+  for (const path of Object.keys(changed)) changes.push(await fileChange(path, tree, after));
   const overwritten = await overwrittenIn(tree, changed, managedFiles);
+  const parent = await parentOverlay(after, managedFiles.path);
   return {
-    missingRef: exists ? missingTag : `branch ${branch}`,
-    revision: tagged?.revision,
+    missingRef: exists ? undefined : `branch ${branch}`,
     changes,
     overwritten: overwritten.length > 0 ? overwritten : undefined,
     version: statedVersion((await tree.read(`${folder}/${COMPONENTS_FILE}`)) ?? ""),
-    overlay: (await hasNoOverlay(after, managedFiles))
-      ? undefined
-      : (await collectBuildInputs(after, folder, IGNORE_NOTHING)).files,
+    overlay:
+      !parent && (await hasNoOverlay(after, managedFiles))
+        ? undefined
+        : (await collectBuildInputs(after, folder, IGNORE_NOTHING)).files,
+    parentOverlay: parent,
     rootWithoutFlux: await rootWithoutFlux(after, managedFiles),
   };
 }

@@ -8,12 +8,12 @@ import { commitOf } from "../../model/revision";
 import type { Source } from "../source";
 import { changesToAdd } from "./changes";
 import { checkoutOpener, type RetryMirror } from "./checkout";
-import { readRepository } from "./read";
-import { awaitingTag, findTag, resolveTag, type TagReference } from "./tags";
+import { readBranch } from "./read";
+import { findTag, readTag, requireTag, revisionOf, type TagReference } from "./tags";
 
 export interface GitSourceAccess {
   readonly kind: "GitRepository";
-  /** The remote that we push to. */
+  /** The remote that this machine reads, and pushes to. */
   readonly endpoint: GitEndpoint;
   readonly branch: string;
   /** Set when the cluster follows a tag, and not `branch`. */
@@ -30,25 +30,29 @@ export function gitSource(access: GitSourceAccess, context: RetryContext): Sourc
     Repository.retry("the repository", endpoint, context, work, options);
 
   return {
-    read: (request, options) => withRepository((repository) => readRepository(repository, access, request), options),
+    read: (request, options) =>
+      withRepository(
+        (repository) =>
+          ref && !request.atCommit
+            ? readTag(repository, ref, request.managedFiles)
+            : readBranch(repository, branch, request),
+        options,
+      ),
 
-    resolve: (managedFiles, commit) =>
-      Repository.retry("the tag", endpoint, context, async (repository) => {
-        if (!ref) return `${branch}@sha1:${commit}`;
-        const { tag, usable } = await resolveTag(repository, ref, managedFiles);
-        if (!usable) throw awaitingTag(ref, tag, commit);
-        return usable.revision;
-      }),
+    resolve: () =>
+      Repository.retry("the tag", endpoint, context, async (repository) =>
+        ref ? revisionOf(await requireTag(repository, ref)) : "",
+      ),
 
     async isAtOrAfter(revision, published, managedFiles) {
       const commit = commitOf(revision);
       if (commit === undefined) return false;
       if (commit === published || revision === published) return true;
-      if (ref)
-        return (
-          revision ===
-          (await withRepository((repository) => resolveTag(repository, ref, managedFiles))).usable?.revision
-        );
+      if (ref) {
+        const tag = await withRepository((repository) => findTag(repository, ref));
+        // Of two tags with the same version, Flux may report either.
+        return tag !== undefined && (ref.semver === undefined ? revisionOf(tag) === revision : tag.commit === commit);
+      }
       const holdsOurFiles = async (tree: Tree): Promise<boolean> =>
         Object.keys(await changesToAdd(tree, managedFiles)).length === 0;
       return withRepository((repository) => isAtOrAfter(repository, branch, published, commit, holdsOurFiles));

@@ -1,10 +1,11 @@
 import type { Repository } from "../../../git/repository";
 import { Tree } from "../../../git/tree";
 import { Failure } from "../../../lib/failure";
-import type { Reference } from "../../model/reference";
+import { describeReference, type Reference } from "../../model/reference";
 import { highestTags } from "../../model/semver";
 import type { ManagedFiles } from "../../render/managed-files";
-import { changesToAdd } from "./changes";
+import { checkContents } from "../contents";
+import type { SourceState } from "../source";
 
 export type TagReference = Pick<Reference, "tag" | "semver">;
 
@@ -25,29 +26,24 @@ export async function findTag(repository: Repository, { tag = "", semver }: TagR
   return found.sort((a, b) => a.time - b.time).at(-1);
 }
 
-export interface ResolvedTag {
-  readonly tag?: Tag;
-  /** Set when the tag holds our files. Flux would undo or prune itself on any other. */
-  readonly usable?: { readonly revision: string; readonly tree: Tree };
-}
-
-export async function resolveTag(repository: Repository, ref: TagReference, files: ManagedFiles): Promise<ResolvedTag> {
+export async function requireTag(repository: Repository, ref: TagReference): Promise<Tag> {
   const tag = await findTag(repository, ref);
-  if (!tag) return {};
-  const tree = new Tree(repository, tag.commit);
-  if (Object.keys(await changesToAdd(tree, files)).length > 0) return { tag };
-  return { tag, usable: { revision: `${tag.name}@sha1:${tag.commit}`, tree } };
-}
-
-/** `tag` is the one that matches now, and lacks our files. */
-export function awaitingTag(ref: TagReference, tag: Tag | undefined, commit: string): Failure {
-  const wanted = ref.tag ?? `a version in ${ref.semver ?? ""}${tag ? ` above ${tag.name}` : ""}`;
-  const mustMove = tag !== undefined && ref.tag !== undefined;
-  return new Failure({
-    code: "awaiting-tag",
-    cause: mustMove ? `move the tag ${wanted} to commit ${commit}` : `tag commit ${commit} as ${wanted}`,
-    evidence: tag && [`${tag.name} is at ${tag.commit}, which lacks Flux's files as the arguments describe them.`],
-    remedy: `Push that tag${mustMove ? ", or set sync.ref.tag to a new one" : ""}, and run \`pulumi up\` again.`,
+  if (tag) return tag;
+  throw new Failure({
+    code: "missing-tag",
+    cause: `the repository has nothing for the ${describeReference(ref)}`,
+    remedy: "Push such a tag, or correct sync.ref.",
+    // The same stack may be about to push it.
     retryForSeconds: Infinity,
   });
+}
+
+export const revisionOf = ({ name, commit }: Tag): string => `${name}@sha1:${commit}`;
+
+export async function readTag(repository: Repository, ref: TagReference, files: ManagedFiles): Promise<SourceState> {
+  const tag = await requireTag(repository, ref);
+  const revision = revisionOf(tag);
+  const warnings = await checkContents("tag", revision, new Tree(repository, tag.commit), files);
+  if (files.rootResources) warnings.push("rootResources has no effect with sync.ref, since nothing is committed.");
+  return { changes: [], revision, warnings };
 }

@@ -3,9 +3,10 @@ import { Failure } from "../../../lib/failure";
 import { retry, type RetryContext } from "../../../lib/retry";
 import { Registry, type RegistryAccess } from "../../../oci/registry";
 import type { OpenCheckout } from "../../build/artifact";
-import { entryAt, type FileTree, unreadableTree } from "../../build/file-tree";
+import { type FileTree, unreadableTree } from "../../build/file-tree";
 import { describeReference, type Reference, referenceMismatches } from "../../model/reference";
-import { COMPONENTS_FILE, fluxFolder, type ManagedFiles } from "../../render/managed-files";
+import type { ManagedFiles } from "../../render/managed-files";
+import { checkContents } from "../contents";
 import type { Source, SourceState } from "../source";
 import { filesOf, findArtifact, type OciArtifact, selectedMediaType } from "./artifact";
 
@@ -48,7 +49,7 @@ export function ociSource(access: OciSourceAccess, context: RetryContext): Sourc
     const artifact = await current();
     const { revision } = artifact;
     const files = await filesOf(registry, url, artifact, selectedMediaType(managedFiles.patches));
-    const warnings = await checkFiles(files, revision, managedFiles);
+    const warnings = await checkContents("artifact", revision, files, managedFiles);
     return { changes: [], revision, mustBeCurrent: true, warnings };
   }
 
@@ -103,26 +104,4 @@ export function ociSource(access: OciSourceAccess, context: RetryContext): Sourc
       return work(onlyClusterLogsIn ? unreadableTree(url, NO_LOGIN) : await filesOf(registry, url, await current()));
     },
   };
-}
-
-/** Fails if the artifact lacks the sync path. Returns warnings. */
-async function checkFiles(files: FileTree, revision: string, managedFiles: ManagedFiles): Promise<string[]> {
-  const { path } = managedFiles;
-  const folder = await entryAt(files, path);
-  if (folder?.kind === "unreadable") return [`The artifact could not be checked: ${folder.reason ?? ""}.`];
-  if (folder?.kind !== "folder") {
-    const top = (await files.list("")).slice(0, 20).map((entry) => entry.path);
-    throw new Failure({
-      code: "missing-path",
-      cause: `the artifact ${revision} has no folder ${path}`,
-      evidence: [`Its root holds: ${top.join(", ") || "nothing"}`],
-      remedy:
-        'Write path from the folder that was given to `flux push artifact --path`. For that folder itself, use "./".',
-    });
-  }
-  const ownFolder = fluxFolder(managedFiles);
-  if (!(await files.entry(`${ownFolder}/${COMPONENTS_FILE}`))) return [];
-  return [
-    `The artifact holds Flux's manifests in ${ownFolder}. Flux skips the objects that Pulumi owns, with their patches, and applies the others, such as a GitRepository. Leave that folder out of the artifact.`,
-  ];
 }

@@ -1,0 +1,50 @@
+import type * as pulumi from "@pulumi/pulumi";
+import { Consent } from "../args/consent";
+import { RECONCILE } from "../flux/model/metadata";
+import { commitOf } from "../flux/model/revision";
+import { differingFields, missingFrom } from "../flux/render/fields";
+import type { RenderedInstall } from "../flux/render/install";
+import { label } from "../kube/live";
+import { idOf } from "../kube/object";
+import { hasUnknown } from "../lib/unknown";
+import { liveObject, type Observed } from "../plan/inputs";
+import type { ComponentContext } from "./context";
+import { buildFluxFolder } from "./overlay";
+import { readSource } from "./read";
+import type { SourceResources } from "./sources/source";
+
+/**
+ * When Pulumi takes Flux's objects over from a Flux that manages itself, what only Git says of them ends. This names each
+ * field that the applied commit sets otherwise than the arguments.
+ */
+export async function fieldsSetOnlyInGit(
+  context: ComponentContext,
+  provider: pulumi.ProviderResource,
+  source: SourceResources,
+  rendered: RenderedInstall,
+  { cluster, source: tagRead, patchedObjects: ours }: Pick<Observed, "cluster" | "source" | "patchedObjects">,
+): Promise<string[]> {
+  const { config } = context;
+  const root = cluster.state && liveObject(cluster.state, config.install.root);
+  const atCommit = label(root, RECONCILE) === undefined ? commitOf(root?.status?.lastAppliedRevision) : undefined;
+  const movesToTag = config.source.kind === "GitRepository" && config.source.ref !== undefined;
+  if (!movesToTag || !atCommit || !tagRead.state || !ours || hasUnknown(ours)) return [];
+
+  // With consent, not even a build that fails may stand in the way, since nobody can correct a tag.
+  if (config.allow.includes(Consent.PatchesInGit)) return ["any"];
+
+  const read = await readSource(context, source, { managedFiles: rendered.managedFiles, atCommit });
+  const { patchedObjects: theirs = ours } = read.state?.overlay
+    ? await buildFluxFolder(context, provider, rendered, { cluster, source: read }, true)
+    : {};
+  return ours.flatMap((object) => {
+    const id = idOf(object);
+    const inGit = theirs.find((other) => idOf(other) === id);
+    if (!inGit) return [`${id} is deleted`];
+    const byHand = (read.state?.overwritten ?? []).flatMap((one) =>
+      one.object === id && one.handAdded && one.field ? [one.field] : [],
+    );
+    const fields = [...differingFields(object, inGit), ...missingFrom(object, byHand)];
+    return [...new Set(fields.map(({ name }) => `${id} ${name}`))];
+  });
+}
