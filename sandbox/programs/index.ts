@@ -27,6 +27,7 @@ const engine: ProgramName[] = [
   "pulumi-resource-command",
   "pulumi-resource-tls",
   "pulumi-resource-github",
+  "tmux",
   ...base,
 ];
 

@@ -147,6 +147,7 @@ export const PROGRAMS = {
     release("go-gitea/gitea", "v1.25.5", `gitea-1.25.5-${OS}-${ARCH}`, "gitea"),
     conda("gitea=1.25.5", "gitea"),
   ],
+  tmux: [onPath("tmux", { args: ["-V"], fits: /^tmux 3\.[2-9]/ }), conda("tmux=3", "tmux")],
   kustomize: [
     onPath("kustomize", { args: ["version"], fits: /^v5\./ }),
     release("kubernetes-sigs/kustomize", "kustomize/v5.8.1", `kustomize_v5.8.1_${OS}_${ARCH}.tar.gz`, "kustomize"),

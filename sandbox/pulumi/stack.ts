@@ -1,7 +1,8 @@
+import { existsSync } from "node:fs";
 import { copyFile, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { parse, stringify } from "yaml";
-import type { Child, Result } from "../host/child";
+import { type Child, type Result, run } from "../host/child";
 import type { Scope } from "../host/scope";
 import { waitFor } from "../host/wait";
 import { program } from "../programs";
@@ -142,6 +143,23 @@ export class Stack {
   async unlock(): Promise<void> {
     const locks = join(this.workspace.backend, ".pulumi", "locks", "organization", this.project, this.name);
     await rm(locks, { recursive: true, force: true });
+  }
+
+  /** Starts a command with its interactive display, in tmux. The result reads the screen, with wrapped lines joined. */
+  async startInTerminal(
+    args: string[],
+    { columns, rows }: { columns: number; rows: number },
+  ): Promise<() => Promise<string>> {
+    const [tmux, socket] = [await program("tmux"), join(this.home, "tmux")];
+    const env = { ...this.workspace.env, ...this.options.env };
+    const server = this.workspace.scope.spawn(tmux, ["-S", socket, "-f", "/dev/null", "-D"], { cwd: this.dir, env });
+    await waitFor("tmux", () => existsSync(socket), { on: server });
+    const control = (...command: string[]): Promise<string> => run(tmux, ["-S", socket, ...command], { env });
+    await control("set-option", "-g", "remain-on-exit", "on");
+    const size = ["-x", String(columns), "-y", String(rows)];
+    const flags = ["--stack", this.name, "--config-file", this.configFile];
+    await control("new-session", "-d", ...size, "-c", this.dir, this.cli, ...args, ...flags);
+    return () => control("capture-pane", "-p", "-J");
   }
 
   private spawn(args: string[], { env, onOutput }: RunOptions = {}): Child {

@@ -129,14 +129,19 @@ export function startOciRegistry(): Promise<OciRegistry> {
 
 async function pushLayers(host: string, name: string, layers: Record<string, Buffer>): Promise<string> {
   const [repository = "", tag = ""] = name.split(":");
-  async function upload(method: string, path: (digest: string) => string, mediaType: string, body: Buffer) {
+  async function upload(
+    method: string,
+    path: (digest: string) => string,
+    mediaType: string,
+    body: Buffer,
+  ): Promise<object> {
     const digest = `sha256:${createHash("sha256").update(body).digest("hex")}`;
     const url = `http://${host}/v2/${repository}/${path(digest)}`;
     const { ok, status } = await fetch(url, { method, body, headers: { "content-type": mediaType } });
     if (!ok) throw new Error(`${method} ${url}: HTTP ${status}`);
     return { mediaType, digest, size: body.length };
   }
-  const blob = (mediaType: string, body: Buffer) =>
+  const blob = (mediaType: string, body: Buffer): Promise<object> =>
     upload("POST", (digest) => `blobs/uploads/?digest=${digest}`, mediaType, body);
   const manifest = {
     schemaVersion: 2,

@@ -43,7 +43,7 @@ export async function observeBuilds(
   const changes = state && patchedObjects && ownChanges(config, cluster.state, state, patchedObjects);
   if (changes?.length === 0) return { pruneProof: NO_CHANGES };
   const { access } = await source.credentials;
-  if (!changes || !patchedObjects || hasUnknown([changes, access, request])) {
+  if (!patchedObjects || !changes || hasUnknown([changes, access, request])) {
     if (!hasKustomizations) return { pruneProof: NO_CHANGES };
     // If the source could not be read, `readSource` has already warned.
     if (!observed.source.problem)

@@ -10,6 +10,7 @@ import { idOf, refOf } from "../kube/object";
 import { hasUnknown } from "../lib/unknown";
 import type { Observed } from "../plan/inputs";
 import { runningShards } from "../plan/prerequisites";
+import { withRecordedSecrets } from "../plan/recorded-secrets";
 import { observeBuilds } from "./builds";
 import type { ComponentContext } from "./context";
 import { perRun } from "./interop/inline-program";
@@ -49,7 +50,9 @@ export async function observe(
   ]);
   // A wait for a deploy key can last minutes, and Flux may have been installed or changed meanwhile.
   const isStale = !context.preview && Date.now() - readAt > STALE_AFTER_MS;
-  const cluster = await (isStale ? readLiveObjects(context, refs) : readingCluster);
+  const { state, problem } = await (isStale ? readLiveObjects(context, refs) : readingCluster);
+  const uncommitted = [...renderSecrets(config, (await source.credentials).secretData), ...renderVariables(config)];
+  const cluster = { state: state && withRecordedSecrets(state, config.namespace, uncommitted), problem };
 
   // A missing branch will be created from the branch that Flux tracks, so that branch is the one to read.
   const liveSource: FluxObject | undefined = cluster.state?.objects[idOf(config.install.source)];

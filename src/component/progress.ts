@@ -5,6 +5,12 @@ import * as pulumi from "@pulumi/pulumi";
 import { digest } from "../lib/digest";
 import { type ProgressAddress, type ProgressLine, timeoutFile } from "../steps/runtime/protocol";
 import { runFolderIn } from "./run-folder";
+import { showInTerminal } from "./terminal";
+
+function keyToAdd(statusLine: string): string | undefined {
+  const [, key, rights] = /add (\S+ AAAA\S+) (as a deploy key[^;]*)/.exec(statusLine) ?? [];
+  return key && `Add this key ${rights ?? ""}:\n${key}`;
+}
 
 /**
  * Shows what the commands report as their status lines. The command provider could do that from their stderr, but it
@@ -38,8 +44,9 @@ export class Progress {
     return { file: this.file, resource };
   }
 
-  end(): void {
+  end(resource: string): void {
     this.show();
+    showInTerminal(resource);
     if (this.path !== undefined && --this.running === 0) unwatchFile(this.path);
   }
 
@@ -52,6 +59,7 @@ export class Progress {
       const resource: Pick<pulumi.Resource, "urn"> = {
         urn: pulumi.createUrn(name, "command:local:Command", this.component),
       };
+      showInTerminal(name, keyToAdd(text));
       void pulumi.log.info(text, resource as pulumi.Resource, undefined, true);
     }
     this.shown = lines.length;

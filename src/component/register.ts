@@ -88,7 +88,7 @@ export async function register(
   const deployments = await objects(({ kind }) => kind === "Deployment", [fromFolder]);
   const others = await objects(({ kind }) => !isSyncKind(kind), deployments);
   for (const planned of plan.objects.filter(isCrd)) registerCrd(context, planned);
-  const tokens = ["data.git", "data.health", ...(config.source.ref ? ["data.revision"] : [])];
+  const tokens = ["data.git", "data.health", "data.secrets", ...(config.source.ref ? ["data.revision"] : [])];
   const stateConfigMap = registerObject(context, provider, plan.stateConfigMap, deployments, tokens);
 
   const controllersGate = steps.controllersGate([

@@ -85,7 +85,7 @@ export function registerStep<Name extends StepName>(
 
   // A result holds no credential, but some versions of the provider make stdout secret because stdin is.
   const output = applyIfSet(pulumi.unsecret(resource.stdout), (stdout) => {
-    if (progress) context.progress.end();
+    if (progress) context.progress.end(context.childName(name));
     const result = JSON.parse(stdout) as StepResult<OutputOf<Name>>;
     const ranNow = result.at >= context.started;
     if (ranNow) for (const { level, text } of result.notes) context.log(level, text);

@@ -22,6 +22,7 @@ import { type Desired, liveCrds, liveObject, type Observed, type ReadResult } fr
 import { isLastApplied, type PlannedObject, planObject } from "./objects";
 import { missingShards, type PlannedPrerequisites, planPrerequisites } from "./prerequisites";
 import { decidePruning } from "./prune/consent";
+import { recordSecrets } from "./recorded-secrets";
 import { refusals } from "./refusals";
 import { removals } from "./removals";
 import { programRecord, repairsIn } from "./repairs";
@@ -123,6 +124,7 @@ export function plan(desired: Desired, observed: Observed): Plan | Refused {
           health: healthToken,
           version: rendered.version,
           ...record,
+          secrets: recordSecrets(objects),
           ...(config.source.ref && { revision: revisionToken }),
           ...(config.destroy.drain && { destroy: "drain" }),
           ...deletedEntry(rendered, manifests),

@@ -12,6 +12,7 @@ import { githubForge } from "../../forges/github";
 import { manualForge } from "../../forges/manual";
 import { raiseGuard } from "../../guard";
 import { invokeStep, PREVIEW_ATTEMPTS, registerStep, rerunOn } from "../../run-step";
+import { showInTerminal } from "../../terminal";
 import { resolveRef } from "../resolve-ref";
 import type { SourceResources } from "../source";
 import { registerCredential } from "./credential";
@@ -42,13 +43,17 @@ export async function registerGitSource(
     syncUrl,
   });
 
+  const shownKeys: string[] = [];
   /** One message for each key, because Pulumi shows only the first line of a message until the run ends. */
   const showKeyToRegister = (endpoint: GitEndpoint | undefined): void => {
     const publicKey = endpoint?.keyRegistration === "manual" ? publicKeyIn(endpoint.remote) : undefined;
     if (publicKey === undefined || hasUnknown(endpoint)) return;
     const writes = endpoint?.role === "push" ? target.pushBranch !== false : keys.syncKeyCanWrite;
     const rights = writes ? "with write access" : "read-only";
-    context.log("info", `Within ${config.timeout}, add this deploy key, ${rights}: ${publicKey}`);
+    const request = `Within ${config.timeout}, add this deploy key, ${rights}:`;
+    context.log("info", `${request} ${publicKey}`);
+    showInTerminal(publicKey, `${request}\n${publicKey}`);
+    shownKeys.push(publicKey);
   };
 
   return {
@@ -85,7 +90,9 @@ export async function registerGitSource(
       if (first.problem?.code === "missing-tag") {
         context.log("info", `Waiting up to ${config.timeout} for a push: ${first.problem.cause}`);
       }
-      return first.problem ? read() : first;
+      const result = first.problem ? await read() : first;
+      for (const key of shownKeys) showInTerminal(key);
+      return result;
     },
 
     async publish(managedFiles, plan, after) {
