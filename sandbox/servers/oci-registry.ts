@@ -127,6 +127,12 @@ export function startOciRegistry(): Promise<OciRegistry> {
   });
 }
 
+interface Descriptor {
+  mediaType: string;
+  digest: string;
+  size: number;
+}
+
 async function pushLayers(host: string, name: string, layers: Record<string, Buffer>): Promise<string> {
   const [repository = "", tag = ""] = name.split(":");
   async function upload(
@@ -141,7 +147,7 @@ async function pushLayers(host: string, name: string, layers: Record<string, Buf
     if (!ok) throw new Error(`${method} ${url}: HTTP ${status}`);
     return { mediaType, digest, size: body.length };
   }
-  const blob = (mediaType: string, body: Buffer): Promise<object> =>
+  const blob = (mediaType: string, body: Buffer): Promise<Descriptor> =>
     upload("POST", (digest) => `blobs/uploads/?digest=${digest}`, mediaType, body);
   const manifest = {
     schemaVersion: 2,

@@ -14,7 +14,7 @@ export const Consent = {
   PathChange: "path-change",
   /** Removing a controller or a shard that is in use, or that this package did not install. */
   ComponentRemoval: "component-removal",
-  /** Dropping the patches that only Git holds, when the cluster moves to a tag. */
+  /** Dropping the patches that only Git holds, when the cluster moves to a tag or an artifact. */
   PatchesInGit: "patches-in-git",
   /** Going back to an earlier minor release. */
   Downgrade: "downgrade",

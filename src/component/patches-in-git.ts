@@ -1,13 +1,16 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { Consent } from "../args/consent";
-import { RECONCILE } from "../flux/model/metadata";
+import { SYNC_KINDS } from "../flux/model/kinds";
+import { appliedByUs, RECONCILE } from "../flux/model/metadata";
 import { commitOf } from "../flux/model/revision";
+import type { ClusterState } from "../flux/operations/read-cluster";
 import { differingFields, missingFrom } from "../flux/render/fields";
 import type { RenderedInstall } from "../flux/render/install";
 import { label } from "../kube/live";
-import { idOf } from "../kube/object";
+import { idOf, type Manifest, refOf } from "../kube/object";
 import { hasUnknown } from "../lib/unknown";
 import { liveObject, type Observed } from "../plan/inputs";
+import { isLastApplied } from "../plan/objects";
 import type { ComponentContext } from "./context";
 import { buildFluxFolder } from "./overlay";
 import { readSource } from "./read";
@@ -27,9 +30,8 @@ export async function fieldsSetOnlyInGit(
   const { config } = context;
   const root = cluster.state && liveObject(cluster.state, config.install.root);
   const atCommit = label(root, RECONCILE) === undefined ? commitOf(root?.status?.lastAppliedRevision) : undefined;
-  const movesToTag = config.source.kind === "GitRepository" && config.source.ref !== undefined;
-  if (!movesToTag || !atCommit || !tagRead.state || !ours || hasUnknown(ours)) return [];
-
+  if (!config.source.ref || !cluster.state || !atCommit || !tagRead.state || !ours || hasUnknown(ours)) return [];
+  if (config.source.kind !== "GitRepository") return changesTo(cluster.state, ours);
   // With consent, not even a build that fails may stand in the way, since nobody can correct a tag.
   if (config.allow.includes(Consent.PatchesInGit)) return ["any"];
 
@@ -46,5 +48,17 @@ export async function fieldsSetOnlyInGit(
     );
     const fields = [...differingFields(object, inGit), ...missingFrom(object, byHand)];
     return [...new Set(fields.map(({ name }) => `${id} ${name}`))];
+  });
+}
+
+/** Where Git cannot be read, any change to what we have applied may be a patch that goes. */
+function changesTo(cluster: ClusterState, ours: readonly Manifest[]): string[] {
+  return ours.flatMap((object) => {
+    const live = liveObject(cluster, refOf(object));
+    if (!appliedByUs(live) || isLastApplied(live, object)) return [];
+    if (!SYNC_KINDS.includes(object.kind)) return [idOf(object)];
+    // The API server fills in `force`.
+    const kept = ["force", ...Object.keys(object.spec ?? {})];
+    return Object.keys(live?.spec ?? {}).flatMap((key) => (kept.includes(key) ? [] : `${idOf(object)} spec.${key}`));
   });
 }

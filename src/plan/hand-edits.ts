@@ -17,7 +17,7 @@ export function handEditRefusals(config: Config, observed: Observed, manifests: 
   return [
     {
       code: "hand-edit",
-      cause: "somebody has added fields to a file that we generate, and our commit would drop them",
+      cause: "somebody has set fields in a file that we generate, and our commit would drop them",
       evidence: describeEdits(added),
       remedy:
         "Set each field with a patch, in patches or in the kustomization.yaml beside that file, or remove it from the file.",
@@ -50,10 +50,10 @@ export function patchesInGit({ setOnlyInGit = [] }: Observed): Problem[] {
   return [
     {
       code: Consent.PatchesInGit,
-      cause: "with sync.ref the arguments alone decide Flux's objects, and Git now sets these fields otherwise",
+      cause: "with a tag or an artifact the arguments alone decide Flux's objects, and Git now sets these otherwise",
       evidence: shortened(setOnlyInGit),
       remedy:
-        "Copy the patches and edits from Flux's folder in Git into patches, or set the arguments that replace them.",
+        "Copy the patches and edits from Flux's folder in Git into patches, and change other arguments in a later run.",
     },
   ];
 }

@@ -47,7 +47,7 @@ export interface Observed {
   readonly pruneProof?: PruneProof;
   /** What the change would break in the builds of Kustomizations, apart from what it would prune. */
   readonly brokenBuilds?: readonly Problem[];
-  /** The fields of Flux's objects that a move to a tag would reset. */
+  /** The fields of Flux's objects that a move to a tag or an artifact would reset. */
   readonly setOnlyInGit?: readonly string[];
   /** Set when the arguments leave the choice of context to a kubeconfig file. */
   readonly pinnedContext?: ContextRef;

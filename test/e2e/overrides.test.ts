@@ -125,14 +125,17 @@ test("a patch in the sync path's kustomization is honoured", async () => {
   await world.expectClean();
 });
 
-test("a move to an artifact is refused while a child would lose the GitRepository's deploy key", async () => {
+test("a move to an artifact is refused while a child would lose its deploy key, or a controller its patch", async () => {
   const files = { [`${PATH}/shop.yaml`]: APP, "apps/settings.yaml": configMap("settings") };
   await registry.push("fleet:v1", { ...files, [`${PATH}/apps.yaml`]: childKustomization("apps") });
   await world.set({ git: undefined, github: undefined, oci: { ...ociAccess(registry, "basic"), tag: "v1" } });
-  expect(await world.upFails()).toMatch(/\[source-in-use\].*\s+Kustomization\/flux-system\/apps/);
+  const output = await world.upFails();
+  expect(output).toMatch(/\[source-in-use\].*\s+Kustomization\/flux-system\/apps/);
+  expect(output).toMatch(/\[patches-in-git\].*\s+Deployment\/flux-system\/kustomize-controller/);
   expect(await world.repository.deployKeys()).toHaveLength(2);
 
   const sourceRef = { kind: "OCIRepository", name: "flux-system" };
   await registry.push("fleet:v1", { ...files, [`${PATH}/apps.yaml`]: childKustomization("apps", { sourceRef }) });
-  expect(await world.preview()).toContain("OCIRepository");
+  await world.set({ allow: ["patches-in-git"] });
+  expect(await world.preview()).toContain("Pods that restart: kustomize-controller");
 });

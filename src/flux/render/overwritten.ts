@@ -13,9 +13,12 @@ export interface OverwrittenValue {
   readonly object: string;
   /** Absent when the whole object goes. */
   readonly field?: Field;
-  /** Set when no arguments render this field, so a person must have added it. */
+  /** Set when no arguments render this field with this value, so a person must have written it. */
   readonly handAdded: boolean;
 }
+
+/** No argument renders these into a file, and releases agree on them. */
+const TUNED = /^spec\.replicas$|\]\.resources\./;
 
 export function overwrittenFields(path: string, before: string, after: string): OverwrittenValue[] {
   const kept = objectsIn(after);
@@ -31,7 +34,7 @@ export function overwrittenFields(path: string, before: string, after: string): 
     const names = new Set(fieldsIn(written).map(({ name }) => name));
     const overwritten = missingFrom(written, fieldsIn(found)).map((field) => {
       const isOptional = field.value === EXTERNAL_ARTIFACT_GATE || isOptionalField(found, field);
-      return { path, object, field, handAdded: !names.has(field.name) && !isOptional };
+      return { path, object, field, handAdded: (!names.has(field.name) || TUNED.test(field.name)) && !isOptional };
     });
     // Releases differ in their CRDs, roles and values, but none takes a field away from a Deployment.
     return isUpgraded

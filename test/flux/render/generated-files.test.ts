@@ -93,6 +93,19 @@ describe("gotk-components.yaml", () => {
     expect(overwritten(edited, filesOf({ version: "v2.9.4" }).components)).toEqual([[id, `${args}[--token]`, true]]);
   });
 
+  test("takes other resources for a person's, also in an upgrade", () => {
+    const withMemory = (text: string, memory: string) =>
+      text.replace("name: manager", `$&\n        resources: { limits: { memory: ${memory} } }`);
+    const next = withMemory(filesOf({ version: "v2.9.4" }).components, "1Gi");
+    expect(overwritten(withMemory(components, "2Gi"), next)).toEqual([
+      [
+        "Deployment/flux-system/source-controller",
+        "spec.template.spec.containers[manager].resources.limits.memory",
+        true,
+      ],
+    ]);
+  });
+
   test("takes nothing that an argument renders for a person's addition", () => {
     const before = filesOf({ tolerationKeys: ["spot"], imagePullSecret: "pull" }).components;
     const found = overwritten(before, filesOf({ networkPolicy: false }).components);
