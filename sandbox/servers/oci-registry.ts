@@ -140,7 +140,7 @@ async function pushLayers(host: string, name: string, layers: Record<string, Buf
     path: (digest: string) => string,
     mediaType: string,
     body: Buffer,
-  ): Promise<object> {
+  ): Promise<Descriptor> {
     const digest = `sha256:${createHash("sha256").update(body).digest("hex")}`;
     const url = `http://${host}/v2/${repository}/${path(digest)}`;
     const { ok, status } = await fetch(url, { method, body, headers: { "content-type": mediaType } });
