@@ -3,12 +3,17 @@ import { Child, run } from "../../sandbox/host/child";
 import { Scope } from "../../sandbox/host/scope";
 import { ROOT } from "./root";
 
-const ALLOWED =
-  /^(package\.json|(README|CHANGELOG)\.md|LICENSE|docs\/[\w-]+\.md|dist\/.+\.(js|d\.ts)|dist\/bundles\/(steps\.json|LICENSES\.txt))$/;
+const ALLOWED = [
+  /^(package\.json|(README|CHANGELOG|CONTRIBUTING)\.md|LICENSE|docs\/[\w-]+\.md)$/,
+  /^dist\/(.+\.(js|d\.ts)|bundles\/(steps\.json|LICENSES\.txt))$/,
+  // Whoever runs an example leaves a stack's configuration in its folder.
+  /^examples\/(?!.*Pulumi\.[^/]+\.yaml$)/,
+];
 const NEEDED = [
   "CHANGELOG.md",
   "LICENSE",
   "docs/troubleshooting.md",
+  "examples/README.md",
   "dist/index.js",
   "dist/testing.js",
   "dist/bundles/steps.json",
@@ -37,7 +42,7 @@ export async function tarballProblems(): Promise<string[]> {
     const linted = await Promise.all([lint("publint", "run", "--strict", tarball), lint("attw", tarball)]);
     return [
       ...files
-        .filter((file) => !ALLOWED.test(file))
+        .filter((file) => !ALLOWED.some((pattern) => pattern.test(file)))
         .map((file) => `The tarball holds ${file}, which users do not need.`),
       ...NEEDED.filter((file) => !files.includes(file)).map((file) => `The tarball lacks ${file}.`),
       ...linted.flat(),

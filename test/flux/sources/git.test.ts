@@ -9,7 +9,7 @@ import type { ArtifactRules } from "../../../src/flux/build/source-ignore";
 import { EMPTY_KUSTOMIZATION } from "../../../src/flux/render/kustomization";
 import { defaultFiles } from "../../../src/flux/render/managed-files";
 import { changesToRemove } from "../../../src/flux/sources/git/changes";
-import { readRepository } from "../../../src/flux/sources/git/read";
+import { readBranch } from "../../../src/flux/sources/git/read";
 import { gitSource } from "../../../src/flux/sources/git/source";
 import type { SourceStateRequest } from "../../../src/flux/sources/source";
 import { isAtOrAfter } from "../../../src/git/history";
@@ -311,11 +311,11 @@ describe("kustomizations", () => {
   });
 });
 
-test("readRepository says what a commit would do, and makes none", async () => {
+test("readBranch says what a commit would do, and makes none", async () => {
   const { repo, endpoint } = await git.create({ "clusters/prod/app.yaml": configMap("app") });
   const look = (branch = "main", request: Partial<SourceStateRequest> = {}) =>
     visit(endpoint, (repository) =>
-      readRepository(repository, { branch }, { managedFiles: MANAGED_FILES, ...request }),
+      readBranch(repository, branch, { managedFiles: MANAGED_FILES, ...request }),
     );
   expect(await look("new")).toEqual({
     missingRef: "branch new",
@@ -491,7 +491,7 @@ describe.each([
       return "Add Flux";
     };
     const downloaded = await visit(endpoint, async (repository) => {
-      await readRepository(repository, "main", { managedFiles: MANAGED_FILES });
+      await readBranch(repository, "main", { managedFiles: MANAGED_FILES });
       await collectBuildInputs((await resolveBase(repository, "main")).tree, "clusters/prod");
       await commitAndPush(repository, { branch: "main", author: AUTHOR }, editOf({ subject }));
       await commitAndPush(
