@@ -105,6 +105,15 @@ test("a kubeconfig that becomes unknown replaces nothing", async () => {
   await world.set({});
 });
 
+test("a pause that runs again on its own is resumed", async () => {
+  await world.repository.commit({ "README.md": "Flux is now past our commit.\n" });
+  await world.reconcile();
+  const [urn] = /urn:pulumi:[^"]*::flux-hold/.exec(await world.stack.export())!;
+  await world.up(`--replace=${urn}`);
+  const annotations = await kubectl("get", "deployments,kustomizations", "-o", "jsonpath={..metadata.annotations}");
+  expect(annotations).not.toContain("kustomize.toolkit.fluxcd.io/reconcile");
+});
+
 test("a newer Flux in Git is never reverted", async () => {
   const path = `${FOLDER}/gotk-components.yaml`;
   const original = (await world.repository.read(path))!;

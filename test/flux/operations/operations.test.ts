@@ -86,6 +86,13 @@ afterAll(() => {
   return sandbox.stop();
 });
 
+test("a write that conflicts is not taken for a server that cannot be reached", async () => {
+  const stale = cluster.patch(stateConfigMapRef("flux-system"), { metadata: { resourceVersion: "1" } });
+  await expect(stale).rejects.toMatchObject({
+    problem: { code: "object-changed", evidence: [expect.stringContaining("409")] },
+  });
+});
+
 describe("drift, as the API server tracks ownership", () => {
   const container = (fields: object) =>
     JSON.stringify({ spec: { template: { spec: { containers: [{ name: "manager", ...fields }] } } } });
