@@ -8,7 +8,7 @@ import { kustomizationOf } from "../flux/render/overlay";
 import { idOf, type Manifest } from "../kube/object";
 import { normalizeQuantities } from "../kube/quantity";
 import type { Problem } from "../lib/failure";
-import { canonicalJson, isObject, type Json } from "../lib/json";
+import { canonicalJson, isObject } from "../lib/json";
 
 type Files = Record<string, string>;
 
@@ -41,13 +41,14 @@ function unsetting(config: Config): [argument: string, unset: Partial<Config>][]
   return all.filter(([, unset]) => canonicalJson({ ...config, ...unset }) !== canonicalJson(config));
 }
 
-/** Every effective value, under the object's id and the field's name. */
-function valuesIn(objects: readonly Manifest[] = []): Map<string, Json> {
+/** Every effective value with its field, mapped to that field's name. The order of a list does not count. */
+function valuesIn(objects: readonly Manifest[] = []): Map<string, string> {
   return new Map(
     objects.flatMap((object) =>
-      [...effectiveFields(normalizeQuantities(object))].map(
-        ([name, value]) => [`${idOf(object)} ${name}`, value] as const,
-      ),
+      [...effectiveFields(normalizeQuantities(object))].map(([name, value]) => {
+        const field = `${idOf(object)} ${name.replace(/\[\d+\]/g, "[]")}`;
+        return [JSON.stringify([field, value]), field] as const;
+      }),
     ),
   );
 }
@@ -70,7 +71,7 @@ export async function overriddenArguments(
   const alone = await build.folder(defaultFiles(rendered.managedFiles));
   const asked = valuesIn(alone?.filter((object) => builtIds.has(idOf(object))));
   const result = valuesIn(built);
-  const lost = [...asked].filter(([field, value]) => value !== usual.get(field) && value !== result.get(field));
+  const lost = [...asked].filter(([value]) => !usual.has(value) && !result.has(value));
   if (lost.length === 0) return undefined;
 
   // An argument asks for a value if the build lacks it without that argument. A patch overrides it if the reverse holds.
@@ -93,11 +94,9 @@ export async function overriddenArguments(
     }),
   );
   const elsewhere = `${path}, the sync path's kustomization or the root's own spec`;
-  const evidence = lost.slice(0, 12).map(([field, value]) => {
-    const names = withoutArgument
-      .filter(({ values }) => values.size > 0 && values.get(field) !== value)
-      .map(({ name }) => name);
-    const patch = withoutPatch.find(({ values }) => values.get(field) === value)?.name ?? elsewhere;
+  const evidence = lost.slice(0, 12).map(([value, field]) => {
+    const names = withoutArgument.filter(({ values }) => values.size > 0 && !values.has(value)).map(({ name }) => name);
+    const patch = withoutPatch.find(({ values }) => values.has(value))?.name ?? elsewhere;
     return `${patch} overrides ${names.join(" and ") || "an argument"}: ${field}`;
   });
   return {
