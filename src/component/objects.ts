@@ -2,7 +2,7 @@ import { getVersion } from "@pulumi/kubernetes/utilities";
 import * as pulumi from "@pulumi/pulumi";
 import { APPLIED, CREATED, FIELD_MANAGER, REPLACE_TOKEN } from "../flux/model/metadata";
 import type { Manifest } from "../kube/object";
-import { type JsonObject, withoutNulls } from "../lib/json";
+import { canonicalJson, type JsonObject, withoutNulls } from "../lib/json";
 import { hasUnknown } from "../lib/unknown";
 import type { PlannedObject } from "../plan/objects";
 import type { ComponentContext, Dependencies } from "./context";
@@ -57,6 +57,8 @@ export function registerObject(
   const inputs = {
     ...(patchesUnknown ? unknownBody(body) : toInput(body, secrets)),
     ...(kind === "Secret" ? { data: pulumi.secret(toInput(body.data)) } : {}),
+    // The provider drops a Secret's empty data, and so it would show a diff for ever.
+    ...(kind === "Secret" && canonicalJson(body.data ?? null) === "{}" ? { data: undefined } : {}),
     apiVersion,
     kind,
     metadata: {

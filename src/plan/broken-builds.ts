@@ -25,6 +25,8 @@ export interface Expectations {
   readonly variableIds: readonly string[];
   /** Whether kustomize-controller starts to fail on a variable that is not set. */
   readonly becomesStrict: boolean;
+  /** Objects in which a variable that is not set does no harm, since Flux builds them and never applies them. */
+  readonly skippedIds: readonly string[];
   readonly removedApis: readonly ObjectKind[];
   /** The source that this run replaces, if its generated keys go with it. */
   readonly revokedSource?: ObjectRef;
@@ -45,6 +47,7 @@ export function expectationsOf(config: Config, cluster: ClusterState, objects: r
     variables: { ...config.variables?.values, ...config.variables?.secrets },
     variableIds: renderVariables(config).map(idOf),
     becomesStrict: strict === true && !wasStrict,
+    skippedIds: config.source.ref && !strict ? objects.map(idOf) : [],
     removedApis: liveCrds(cluster).flatMap((crd) => {
       const { apiVersion, kind } = kindDefinedBy(crd);
       return droppedVersions(crd, crdVersions).map((version) => ({
@@ -58,7 +61,7 @@ export function expectationsOf(config: Config, cluster: ClusterState, objects: r
 /** Builds each Kustomization that the run could break or give a wrong value, and compares the result with what was asked. */
 export async function brokenBuilds(
   { model, checker, verdicts }: Walk,
-  { variables, variableIds, becomesStrict, removedApis, revokedSource }: Expectations,
+  { variables, variableIds, becomesStrict, skippedIds, removedApis, revokedSource }: Expectations,
   reader: ProofReader,
 ): Promise<Problem[]> {
   const isRemoved = (object: ObjectKind): boolean =>
@@ -82,8 +85,9 @@ export async function brokenBuilds(
     if (!after) return [];
     const where = (...texts: string[]): string => filesWith(texts, after, reader);
     const unsetBefore = unsetIn(before).map(({ name }) => name);
-    const unset =
-      isChangedReader || mustBeStrict ? unsetIn(after).filter(({ name }) => !unsetBefore.includes(name)) : [];
+    const unset = (isChangedReader || mustBeStrict ? unsetIn(after) : []).filter(
+      ({ name, object }) => !unsetBefore.includes(name) && !skippedIds.includes(idOf(object)),
+    );
     const { objects = [], variables: substituted = {} } = (isChangedReader && after.substitution) || {};
     const ours = Object.keys(variables).filter((name) => substituted[name] === variables[name]);
 

@@ -10,6 +10,11 @@ import { expectRun, PATH, programWith, TWO_CONTROLLERS, World } from "../support
 const random = new Random(process.env.SECRETS_SEED ?? "secrets");
 const PRINTABLE = Array.from({ length: 94 }, (_, index) => String.fromCharCode(33 + index));
 const NAME = [..."abcdefghijklmnopqrstuvwxyz"];
+/** These decrypt nothing. An age key has a checksum, so they cannot be random text. */
+const AGE_KEYS = [
+  "83GJH9N75X7PETLD9D8MS3QVUXLHUM24MPUDF8ATHDQ256EGAM8QH6L4GF",
+  "Z3FMNHR9FM9DT7ALMAHN8DRA22RMXP26SZ70KTQ8X5UER6PA0DMS4CDX4H",
+];
 const markers = new Map<string, string>();
 
 /** Each marker stays planted, so a later run must not show a former value either. */
@@ -52,7 +57,6 @@ async function newKey(what: string, { readOnly = false, isRegistered = true } = 
 
 async function newSecrets(tenant: string) {
   const signing = await newKey("git.signing.sshKey", { isRegistered: false });
-  const bech32 = random.several(58, 58, () => random.pick([..."QPZRY9X8GF2TVDW0S3JN54KHCE6MUA7L"])).join("");
   return {
     git: {
       url: world.repository.sshUrl,
@@ -61,7 +65,7 @@ async function newSecrets(tenant: string) {
     },
     sync: { ssh: await newKey("sync.ssh.privateKey", { readOnly: true }) },
     registryCredentials: { username: "robot", password: marker("registryCredentials.password") },
-    decryption: { ageKey: `AGE-SECRET-KEY-1${plant("decryption.ageKey", bech32)}` },
+    decryption: { ageKey: `AGE-SECRET-KEY-1${plant("decryption.ageKey", AGE_KEYS.pop()!)}` },
     variables: {
       values: { TOKEN: marker("a Pulumi secret in variables.values") },
       secrets: { PASSWORD: marker("variables.secrets"), TENANT: tenant },
@@ -115,6 +119,7 @@ describe("no eight characters of a secret show", () => {
     await set(await newSecrets(world.args.variables.secrets.TENANT));
     await expectNoMarker((await world.preview("--diff")) + (await world.up("--diff")));
     await expectArrived();
+    await world.expectClean();
   });
 
   const login = (what: string, host: string) => `http://robot:${encodeURIComponent(marker(what))}@${host}`;

@@ -17,7 +17,14 @@ const withScript: Case = {
 
 async function problemsOf(input: Case, expectations: Partial<Expectations>): Promise<string[]> {
   const { walked, reader } = await prove(input);
-  const all = { variables: {}, variableIds: [VARIABLES], becomesStrict: false, removedApis: [], ...expectations };
+  const all = {
+    variables: {},
+    variableIds: [VARIABLES],
+    becomesStrict: false,
+    skippedIds: [],
+    removedApis: [],
+    ...expectations,
+  };
   return (await brokenBuilds(walked, all, reader)).map(describeProblem);
 }
 

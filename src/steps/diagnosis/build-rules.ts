@@ -69,6 +69,13 @@ export const BUILD_RULES: readonly DiagnosisRule[] = [
   {
     code: "encrypted-secret",
     from: KUSTOMIZATIONS,
+    match: pattern("failed to import '(?<entry>[^']+)' data from sops decryption Secret '(?<secret>[^']+)'"),
+    cause: ({ groups: { entry = "", secret = "" } }) => `Flux cannot read the key ${entry} in the Secret ${secret}`,
+    remedy: "Pass the key in decryption just as it was generated.",
+  },
+  {
+    code: "encrypted-secret",
+    from: KUSTOMIZATIONS,
     match: pattern(
       `(?:${OBJECT_ID} )?(?:is SOPS encrypted|.*(?:decryption failed|failed to decrypt|cannot get sops|sops decryption Secret))`,
     ),

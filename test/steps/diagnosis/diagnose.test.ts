@@ -119,6 +119,11 @@ const SAMPLES: [code: string, from: Symptom["from"], text: string, kind?: string
     "ReconciliationFailed: Secret/a/b is SOPS encrypted, configuring decryption is required for this secret to be reconciled",
   ],
   [
+    "encrypted-secret",
+    "root",
+    "BuildFailed: failed to import 'age.agekey' data from sops decryption Secret 'flux-system/sops-age': invalid checksum",
+  ],
+  [
     "invalid-object",
     "root",
     "ReconciliationFailed: ConfigMap/a/b dry-run failed: failed to create typed patch object: .dta: field not declared in schema",
