@@ -1,6 +1,6 @@
 import type { Config } from "../args/config";
 import { isStrict } from "../flux/build/substitute";
-import { changedFields, unsetVariables } from "../flux/build/variable-faults";
+import { changedFields, unsetVariables, usedVariables } from "../flux/build/variable-faults";
 import { crdVersionsOf, droppedVersions } from "../flux/model/crd-versions";
 import { stateConfigMapRef } from "../flux/model/install-ref";
 import { inventoryEntries } from "../flux/model/inventory";
@@ -20,6 +20,7 @@ import type { Walk } from "./prune/walk";
 
 /** What this run asks of the builds of Kustomizations. */
 export interface Expectations {
+  readonly rootId: string;
   /** The stack's variables, and the `idOf` of the two objects that hold them. */
   readonly variables: Variables;
   readonly variableIds: readonly string[];
@@ -43,6 +44,7 @@ export function expectationsOf(config: Config, cluster: ClusterState, objects: r
   const hadKeys = liveObject(cluster, stateConfigMapRef(config.namespace))?.data?.keys !== undefined;
   const gitSource = { ...config.install.source, ...FLUX_KINDS.gitRepository };
   return {
+    rootId: idOf(config.install.root),
     revokedSource: hadKeys && config.source.kind !== gitSource.kind ? gitSource : undefined,
     variables: { ...config.variables?.values, ...config.variables?.secrets },
     variableIds: renderVariables(config).map(idOf),
@@ -61,7 +63,7 @@ export function expectationsOf(config: Config, cluster: ClusterState, objects: r
 /** Builds each Kustomization that the run could break or give a wrong value, and compares the result with what was asked. */
 export async function brokenBuilds(
   { model, checker, verdicts }: Walk,
-  { variables, variableIds, becomesStrict, skippedIds, removedApis, revokedSource }: Expectations,
+  { rootId, variables, variableIds, becomesStrict, skippedIds, removedApis, revokedSource }: Expectations,
   reader: ProofReader,
 ): Promise<Problem[]> {
   const isRemoved = (object: ObjectKind): boolean =>
@@ -76,11 +78,14 @@ export async function brokenBuilds(
     const works = live !== undefined && currentReady(live).ready !== false && !final.spec?.suspend;
     const mustBeStrict = works && becomesStrict && "postBuild" in (final.spec ?? {});
     const usesRemovedApi = works && inventoryEntries(live).some(isRemoved);
-    if (model.dropped.has(id) || !(isChangedReader || mustBeStrict || usesRemovedApi)) return [];
+    const stopsSubstituting = id === rootId && live?.spec?.postBuild !== undefined && !final.spec?.postBuild;
+    if (model.dropped.has(id) || !(isChangedReader || mustBeStrict || usesRemovedApi || stopsSubstituting)) return [];
 
     const [after, before] = await Promise.all([
       checker.readAndBuild(model.finalSettings(final)),
-      live && isChangedReader && !mustBeStrict ? checker.readAndBuild(model.presentSettings(live)) : undefined,
+      live && ((isChangedReader && !mustBeStrict) || stopsSubstituting)
+        ? checker.readAndBuild(model.presentSettings(live))
+        : undefined,
     ]);
     if (!after) return [];
     const where = (...texts: string[]): string => filesWith(texts, after, reader);
@@ -98,6 +103,18 @@ export async function brokenBuilds(
           code: "unset-variable",
           cause: `after this change, ${id} would ${mustBeStrict ? "fail on" : "blank or fail on"} variables that are not set`,
           remedy: SET_VARIABLE,
+        },
+      ),
+      problem(
+        (stopsSubstituting ? (after.objects ?? []) : []).flatMap((object) =>
+          usedVariables(object, before?.substitution?.variables ?? {}).map(
+            (name) => `${name} in ${idOf(object)}${where(`\${${name}`)}`,
+          ),
+        ),
+        {
+          code: "unset-variable",
+          cause: `after this change, ${id} would substitute nothing, and would apply the names of these variables as text`,
+          remedy: "Keep variables, or first write the values in those files.",
         },
       ),
       problem(

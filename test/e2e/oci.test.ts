@@ -66,7 +66,7 @@ describe("an install from an artifact", () => {
     await world.expectClean();
   });
 
-  test("where only the cluster can log in, the artifact is said to be unchecked, and a move needs consent", async () => {
+  test("where only the cluster can log in, the artifact is said to be unchecked, and the guard judges a move", async () => {
     const { username, password, hosts } = registry;
     const login = [`--url=${hosts.bearer}`, `--username=${username}`, `--password=${password}`];
     expectRun(await world.sandbox.flux(["create", "secret", "oci", "theirs", ...login]), true);
@@ -74,8 +74,13 @@ describe("an install from an artifact", () => {
     expect(await world.up()).toContain("The artifact could not be checked");
     expect(await world.get(api.secret("flux-system-registry"))).toBeUndefined();
 
+    await registry.push("fleet:empty", { "other.yaml": configMap("other") });
+    await setOci({ tag: "empty" });
+    expect(await world.upFails()).toMatch(/only the cluster can log in[^]*\[prune[^]*Deployment\/shop\/shop/);
+    await world.expectApp();
+
     await setOci({ tag: "old" });
-    expect(await world.upFails()).toMatch(/\[prune[^]*only the cluster can log in/);
+    expect(await world.up()).toContain("Lifted the guard");
   });
 
   test("a destroy leaves the workload", async () => {

@@ -37,7 +37,7 @@ test("a renamed Secret stays through a rollout that fails, and goes after the sy
   expect(output).toMatch(/Diagnostics:[^]*running "controllers-gate":\n +\[image-pull\]/);
   expect(output.match(/Next: /g)).toHaveLength(1);
   expect(output).toContain("Manual: docs/troubleshooting.md");
-  expect(await names("secrets")).toEqual(["copy", "flux-system", "git"]);
+  expect(await names("secrets")).toEqual(["copy", "flux-bootstrap-guard", "flux-system", "git"]);
 
   await world.set({ registry: undefined, timeout: "3m" });
   expect(toBeRemoved(await world.up())).toEqual(["Secret/flux-system/flux-system"]);

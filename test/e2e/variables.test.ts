@@ -195,10 +195,17 @@ test("somebody's object of the same name is refused", async () => {
   await world.set({ variables });
 });
 
-test("without the argument, the variables stay for their readers, and a destroy deletes them", async () => {
-  await world.repository.commit({ [`${PATH}/settings.yaml`]: configMap("root") }, { branch: world.args.branch });
-  await world.reconcile();
+test("the argument cannot go while the root's files use a variable", async () => {
   await world.set({ variables: undefined });
+  expect(await world.upFails()).toMatch(
+    /\[unset-variable\].*as text[^]*PASSWORD in ConfigMap\/default\/root \(clusters\/prod\/settings.yaml\)/,
+  );
+});
+
+test("without the argument, the variables stay for their readers, and a destroy deletes them", async () => {
+  const files = { [`${PATH}/settings.yaml`]: configMap("root"), [`${PATH}/labelled.yaml`]: null };
+  await world.repository.commit(files, { branch: world.args.branch });
+  await world.reconcile();
   expect(await world.up()).toContain("ConfigMap/flux-system/cluster-variables stays as it is");
   expect((await world.get(api.root())).spec.postBuild).toBeUndefined();
   expect((await world.get(VARIABLES)).data.REGION).toBe("eu");

@@ -31,6 +31,12 @@ export function unsetVariables(object: Manifest, variables: Variables): string[]
   return [...new Set(unset.map(({ name }) => name))];
 }
 
+/** Those of `variables` that the object uses. */
+export function usedVariables(object: Manifest, variables: Variables): string[] {
+  const used = usesVariables(object) ? usesIn(emitYaml(object)) : [];
+  return Object.keys(variables).filter((name) => used.some((use) => use.name === name));
+}
+
 /** The fields of the object in which one of the variables `names` would not arrive whole. */
 export function changedFields(object: Manifest, variables: Variables, names: readonly string[]): ChangedField[] {
   return (usesVariables(object) ? stringsOf(object, "") : []).flatMap(([field, template]) => {
