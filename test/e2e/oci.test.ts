@@ -74,7 +74,7 @@ describe("an install from an artifact", () => {
     expect(await world.up()).toContain("The artifact could not be checked");
     expect(await world.get(api.secret("flux-system-registry"))).toBeUndefined();
 
-    await registry.push("fleet:empty", { "other.yaml": configMap("other") });
+    await registry.push("fleet:empty", { "README.md": "Nothing\n" });
     await setOci({ tag: "empty" });
     expect(await world.upFails()).toMatch(/only the cluster can log in[^]*\[prune[^]*Deployment\/shop\/shop/);
     await world.expectApp();

@@ -67,6 +67,10 @@ for (const entry of [...TOGETHER, ...PAIRS]) {
         interval: `${number}h`,
         waitFor: [{ kind: "Kustomization", name: "apps" }],
         ...(has("variables") && { variables: { values: { DOMAIN: `d${number}.example.com` } } }),
+        // Flux 2.8's own CRDs have a ${var}, and the sandbox's controller is strict unless it is told to act as 2.8 does.
+        ...(source !== "a branch" && {
+          featureGates: { "kustomize-controller": { StrictPostBuildSubstitutions: false } },
+        }),
         ...(has("shards") && { sharding: { shards: ["blue"] } }),
         ...(has("lockdown") && { multitenancy: {} }),
         ...(has("a drain") && { destroy: { drain: true } }),
