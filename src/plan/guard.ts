@@ -40,6 +40,7 @@ export function planGuard(
     users: { kustomize: usersOf("kustomize-controller"), helm: usersOf("helm-controller") },
     programs: programsOf(desired, cluster),
     allowPrune: [...config.allowPrune, ...(pruning?.removedByArguments ?? [])],
+    mayPrune: pruning?.mayPrune ?? [],
     mustApply: pruning?.mustApply ?? [],
     moved: pruneProof?.moved ?? [],
     commits: source.state?.changes.length ? { path: config.path } : undefined,

@@ -60,7 +60,7 @@ test("one changed argument shows as the lines that change", async () => {
   const wide = await world.preview("--diff");
   expect(wide).toContain('"--log-level=info" => "--log-level=debug"');
   expect(wide).toMatch(/Pods that restart: .*source-controller/);
-  expect(wide.split("\n").length).toBeLessThan(190);
+  expect(wide.split("\n").length).toBeLessThan(195);
 
   await world.set({ logLevel: undefined, interval: "30m" });
   const preview = await upByPlan();

@@ -14,6 +14,8 @@ export interface PruneDecision {
   readonly refusalsWithoutGuard: readonly Problem[];
   /** The Kustomizations that have to apply the change while the guard stands. */
   readonly mustApply: readonly string[];
+  /** The Kustomizations whose findings have consent. */
+  readonly mayPrune: readonly string[];
   /** Flux's own objects that the arguments no longer ask for. */
   readonly removedByArguments: readonly string[];
   readonly messages: readonly Message[];
@@ -46,14 +48,15 @@ export function decidePruning(desired: Desired, proof: PruneProof, guard: GuardS
   const refusals: Problem[] = [];
   const refusalsWithoutGuard: Problem[] = [];
   const mustApply: string[] = [];
-  const [consented, unchecked]: [string[], string[]] = [[], []];
+  const [consented, mayPrune, unchecked]: [string[], string[], string[]] = [[], [], []];
   for (const finding of withoutRepeats(findings)) {
     const { kustomization, doubt } = finding;
     const missingEntries = allowList.missingEntries(finding);
     const problem = problemOf(finding, allowPruneArgument(missingEntries));
     if (missingEntries.length === 0) {
-      if (!doubt?.isTransient)
-        consented.push(describe({ ...problem, remedy: "Remove the entries from allowPrune after this update." }));
+      if (doubt?.isTransient) continue;
+      consented.push(describe({ ...problem, remedy: "Remove the entries from allowPrune after this update." }));
+      mayPrune.push(idOf(kustomization));
     } else if (!doubt || doubt.beyondGuard || !guard.isAvailable) {
       const beyondGuard = doubt && (doubt.beyondGuard ?? "the cluster has no ValidatingAdmissionPolicy API");
       const evidence = beyondGuard ? [`The guard cannot cover this, because ${beyondGuard}.`] : [];
@@ -75,6 +78,7 @@ export function decidePruning(desired: Desired, proof: PruneProof, guard: GuardS
     refusals,
     refusalsWithoutGuard,
     mustApply,
+    mayPrune,
     removedByArguments: proof.findings
       .flatMap(({ deletions }) => deletions)
       .filter((deletion) => isRemovedByArguments(desired, deletion))

@@ -5,6 +5,7 @@ import { inventoryEntries } from "../../model/inventory";
 import { FLUX_KINDS, type FluxObject } from "../../model/kinds";
 import { FORCE } from "../../model/metadata";
 import { LiveObjects } from "../live-objects";
+import { deletesInventory, optsOutOfPruning } from "../read-deletions";
 import type { FluxObjects } from "./flux-objects";
 import type { GuardRecord } from "./record";
 
@@ -13,12 +14,16 @@ const OWNER_KINDS: readonly string[] = [FLUX_KINDS.kustomization.kind, FLUX_KIND
 /** Flux's `force` deletes an object to change an immutable field. That is how these kinds are run again. */
 export const isRunOnce = ({ kind }: { kind: string }): boolean => kind === "Job" || kind === "Pod";
 
-/** The objects that the guard lets Flux delete: what the `entries` of `allowPrune` cover, and what `force` runs again. */
+/**
+ * The objects that the guard lets Flux delete: what the `entries` of `allowPrune` cover, and what `force` runs again. An
+ * entry for a Kustomization covers what would go with it, and what those under it prune that are in `pruning`.
+ */
 export async function allowedObjects(
   cluster: KubeClient,
   objects: FluxObjects,
   entries: readonly string[],
   { inventories, moved }: Pick<GuardRecord, "inventories" | "moved">,
+  pruning: readonly string[],
 ): Promise<LiveObject[]> {
   const live = new LiveObjects(cluster);
   const inventoryOf = (owner: FluxObject): readonly ObjectRef[] => inventories[idOf(owner)] ?? inventoryEntries(owner);
@@ -28,13 +33,14 @@ export async function allowedObjects(
 
   const named = await live.getAll([...owners.map(refOf), ...owners.flatMap(inventoryOf)].filter(isNamed));
   const allowed = new Map(named.map((object) => [idOf(object), object]));
-  const wholeOwners = new Set(owners.filter((owner) => entries.includes(idOf(owner))));
-  for (const owner of wholeOwners) {
+  const mayGo = new Map(owners.filter((owner) => entries.includes(idOf(owner))).map((owner) => [owner, true]));
+  for (const [owner, goes] of mayGo) {
+    const isCovered = (goes && deletesInventory(owner)) || pruning.includes(idOf(owner));
     for (const object of await live.appliedBy(owner, inventoryOf(owner))) {
       if (moved.includes(idOf(object))) continue;
-      allowed.set(idOf(object), object);
+      if (isCovered) allowed.set(idOf(object), object);
       const child = OWNER_KINDS.includes(object.kind) && objects.get(idOf(object));
-      if (child) wholeOwners.add(child);
+      if (child && !mayGo.has(child)) mayGo.set(child, isCovered && !optsOutOfPruning(object));
     }
   }
 

@@ -25,6 +25,8 @@ export interface GuardRequest
   readonly programs: { readonly last: string; readonly current: string };
   /** The entries of `allowPrune`, and those of Flux's own objects that the arguments remove. */
   readonly allowPrune: readonly string[];
+  /** The Kustomizations that have consent to prune, or to go ahead unchecked. */
+  readonly mayPrune: readonly string[];
   /** Set when this update commits files, which it does under `path`. */
   readonly commits?: { readonly path: string };
   /** The Secret of `variables`. */
@@ -59,17 +61,22 @@ export async function raiseGuard(
   // After going back to the first arguments, the doubts about the later ones no longer matter.
   const doubts = repeated === earlierRuns[0] ? undefined : earlier;
 
-  const inventories = Object.fromEntries(
-    objects.kustomizations.map((live) => [idOf(live), union(earlier?.inventories[idOf(live)], inventoryEntries(live))]),
-  );
+  // That of a deleted Kustomization stays, so that the gate does not wait for it to be created.
+  const inventories = { ...earlier?.inventories };
+  for (const live of objects.kustomizations)
+    inventories[idOf(live)] = union(inventories[idOf(live)], inventoryEntries(live));
   const moved = union(doubts?.moved, request.moved);
-  const allowed = await allowedObjects(cluster, objects, request.allowPrune, { inventories, moved });
+  const pruning = union(doubts?.mustApply, request.mayPrune);
+  const allowed = await allowedObjects(cluster, objects, request.allowPrune, { inventories, moved }, pruning);
   const uids = allowed.flatMap(({ metadata }) => metadata.uid ?? []);
   const record = {
     policy: { namespace, owner, users, runs, since: repeated?.since ?? now, allowed: uids },
     inventories,
     settings: unchangedSettings(objects, earlier, request),
-    mustApply: union(doubts?.mustApply, request.mustApply),
+    // Consent goes by UID, which a Kustomization that does not exist lacks.
+    mustApply: union(doubts?.mustApply, request.mustApply).filter(
+      (id) => objects.get(id) ?? !request.allowPrune.includes(id),
+    ),
     moved,
     formerSecrets: union(earlier?.formerSecrets, Object.values(secret ? decodedData(secret) : {})),
     isInherited: earlier !== undefined,
