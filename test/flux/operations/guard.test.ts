@@ -3,9 +3,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Cluster, type Identity, startCluster, waitFor } from "../../../sandbox";
 import { enforce } from "../../../src/flux/operations/guard/enforce";
 import { liftGuard } from "../../../src/flux/operations/guard/lift";
-import type { GuardRecord } from "../../../src/flux/operations/guard/record";
+import { type GuardRequest, raiseGuard } from "../../../src/flux/operations/guard/raise";
+import { type GuardRecord, readPolicy, readRecord } from "../../../src/flux/operations/guard/record";
 import { KubeClient } from "../../../src/kube/client";
 import { connect } from "../../../src/kube/connection";
+import { configOf } from "../../support/arguments";
 import { object } from "../../support/cloud";
 import { POLICY } from "../../support/guard";
 
@@ -15,25 +17,16 @@ const account = (name: string, namespace = "flux-system") => `system:serviceacco
 const appliedBy = (group: string, namespace: string) => ({
   labels: { [`${group}.toolkit.fluxcd.io/namespace`]: namespace },
 });
+const KUSTOMIZE = "kustomize.toolkit.fluxcd.io";
 const RBAC = "rbac.authorization.k8s.io";
-const RELEASE_CRD = object(
-  "apiextensions.k8s.io/v1",
-  "CustomResourceDefinition",
-  "helmreleases.helm.toolkit.fluxcd.io",
-  {
-    spec: {
-      group: "helm.toolkit.fluxcd.io",
-      scope: "Namespaced",
-      names: { kind: "HelmRelease", plural: "helmreleases" },
-      versions: [
-        {
-          ...{ name: "v2", served: true, storage: true },
-          schema: { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } },
-        },
-      ],
-    },
-  },
-);
+function crd(kind: string, group: string, version: string) {
+  const plural = `${kind.toLowerCase()}s`;
+  const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
+  const versions = [{ name: version, served: true, storage: true, schema }];
+  return object("apiextensions.k8s.io/v1", "CustomResourceDefinition", `${plural}.${group}`, {
+    spec: { group, scope: "Namespaced", names: { kind, plural }, versions },
+  });
+}
 const CONFIG_MAPS = {
   plain: {},
   consented: {},
@@ -72,7 +65,8 @@ function release(name: string, spec: object, history: object[] = [{ chartName: "
 beforeAll(async () => {
   sandbox = await startCluster();
   admin = new KubeClient(connect({ kubeconfig: sandbox.kubeconfig }), "test");
-  await sandbox.apply(RELEASE_CRD);
+  await sandbox.apply(crd("Kustomization", KUSTOMIZE, "v1"));
+  await sandbox.apply(crd("HelmRelease", "helm.toolkit.fluxcd.io", "v2"));
   await sandbox.apply(object("v1", "Namespace", "flux-system"));
   await sandbox.apply(object("v1", "ConfigMap", "flux-system/flux-bootstrap"));
   await sandbox.apply(
@@ -174,4 +168,50 @@ test("deleting the policy by hand leaves nothing behind", async () => {
   ];
   const remaining = async () => (await Promise.all(rest.map((path) => sandbox.get(path)))).filter(Boolean);
   await waitFor("the garbage collector", async () => (await remaining()).length === 0);
+});
+
+describe("consent to a Kustomization, whose child has applied a ConfigMap", () => {
+  const [PARENT, CHILD] = ["Kustomization/default/parent", "Kustomization/default/child"];
+  const ownedBy = (name: string) => ({ [`${KUSTOMIZE}/name`]: name, [`${KUSTOMIZE}/namespace`]: "default" });
+  const applyKustomization = (name: string, spec: object, applied: string, metadata: object = {}) =>
+    sandbox.apply(
+      object(`${KUSTOMIZE}/v1`, "Kustomization", `default/${name}`, {
+        metadata,
+        spec: { prune: true, ...spec },
+        status: { inventory: { entries: [{ id: `default_${applied}`, v: "v1" }] } },
+      }),
+    );
+
+  async function raise(changes: Partial<GuardRequest>): Promise<GuardRecord> {
+    const { owner, users } = record.policy;
+    const programs = { last: "a", current: "b" };
+    const none = { allowPrune: [], mayPrune: [], mustApply: [], moved: [] };
+    const request = { install: configOf().install, owner, users, programs, ...none, ...changes };
+    expect(await raiseGuard(admin, request, context())).toBeUndefined();
+    return (await readRecord(admin, "flux-system", (await readPolicy(admin, "flux-system"))!))!;
+  }
+
+  beforeAll(() => sandbox.apply(object("v1", "ConfigMap", "default/leaf", { metadata: { labels: ownedBy("child") } })));
+  afterEach(() => liftGuard(admin, "flux-system"));
+
+  const orphans = { deletionPolicy: "Orphan" };
+  test.each([
+    ["covers it if it would go too", {}, {}, [], "allowed"],
+    ["does not cover it if the child is orphaned", orphans, {}, [], "denied"],
+    ["does not cover it if the child opts out of pruning", {}, { [`${KUSTOMIZE}/prune`]: "disabled" }, [], "denied"],
+    ["covers it if the consent is for the child's pruning", orphans, {}, [CHILD], "allowed"],
+  ])("%s", async (_, spec, annotations, mayPrune, expected) => {
+    await applyKustomization("parent", spec, `child_${KUSTOMIZE}_Kustomization`);
+    await applyKustomization("child", {}, "leaf__ConfigMap", { labels: ownedBy("parent"), annotations });
+    await raise({ allowPrune: [PARENT], mayPrune });
+    expect(await deleteAs("kustomize-controller", "leaf")).toBe(expected);
+  });
+
+  test("the next update waits neither for one that was deleted, nor for a missing one that has consent", async () => {
+    const missing = "Kustomization/default/missing";
+    await raise({ mustApply: [CHILD, missing] });
+    await sandbox.delete(`/apis/${KUSTOMIZE}/v1/namespaces/default/kustomizations/child`);
+    const { mustApply, inventories } = await raise({ allowPrune: [missing] });
+    expect(mustApply.filter((id) => !inventories[id])).toEqual([]);
+  });
 });
