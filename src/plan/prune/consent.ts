@@ -68,6 +68,8 @@ export function decidePruning(desired: Desired, proof: PruneProof, guard: GuardS
     }
   }
 
+  // Consent to delete a Kustomization is no consent to what it might prune meanwhile.
+  const deleted = findings.flatMap(({ doubt, deletions }) => (doubt ? [] : deletions.map(({ ref }) => idOf(ref))));
   const heading =
     "The prune proof could not check these. Flux will try them under the guard, which denies any deletion:";
   const infos = [...consented, ...(unchecked.length > 0 ? [[heading, ...unchecked].join("\n  ")] : [])];
@@ -78,7 +80,7 @@ export function decidePruning(desired: Desired, proof: PruneProof, guard: GuardS
     refusals,
     refusalsWithoutGuard,
     mustApply,
-    mayPrune,
+    mayPrune: mayPrune.filter((id) => !deleted.includes(id)),
     removedByArguments: proof.findings
       .flatMap(({ deletions }) => deletions)
       .filter((deletion) => isRemovedByArguments(desired, deletion))

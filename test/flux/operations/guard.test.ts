@@ -199,6 +199,7 @@ describe("consent to a Kustomization, whose child has applied a ConfigMap", () =
     ["covers it if it would go too", {}, {}, [], "allowed"],
     ["does not cover it if the child is orphaned", orphans, {}, [], "denied"],
     ["does not cover it if the child opts out of pruning", {}, { [`${KUSTOMIZE}/prune`]: "disabled" }, [], "denied"],
+    ["does not cover it if the consent is for the parent's pruning", orphans, {}, [PARENT], "denied"],
     ["covers it if the consent is for the child's pruning", orphans, {}, [CHILD], "allowed"],
   ])("%s", async (_, spec, annotations, mayPrune, expected) => {
     await applyKustomization("parent", spec, `child_${KUSTOMIZE}_Kustomization`);

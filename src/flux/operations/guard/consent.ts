@@ -35,12 +35,13 @@ export async function allowedObjects(
   const allowed = new Map(named.map((object) => [idOf(object), object]));
   const mayGo = new Map(owners.filter((owner) => entries.includes(idOf(owner))).map((owner) => [owner, true]));
   for (const [owner, goes] of mayGo) {
-    const isCovered = (goes && deletesInventory(owner)) || pruning.includes(idOf(owner));
+    const takesInventory = goes && deletesInventory(owner);
+    const isCovered = takesInventory || pruning.includes(idOf(owner));
     for (const object of await live.appliedBy(owner, inventoryOf(owner))) {
       if (moved.includes(idOf(object))) continue;
       if (isCovered) allowed.set(idOf(object), object);
       const child = OWNER_KINDS.includes(object.kind) && objects.get(idOf(object));
-      if (child && !mayGo.has(child)) mayGo.set(child, isCovered && !optsOutOfPruning(object));
+      if (child && !mayGo.has(child)) mayGo.set(child, takesInventory && !optsOutOfPruning(object));
     }
   }
 
