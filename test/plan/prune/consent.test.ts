@@ -131,3 +131,9 @@ test("a child that goes whole is not listed a second time", () => {
   const findings = [{ kustomization: ref(ROOT), deletions: [going(APPS, going(WEB))] }, { deletions: [going(WEB)] }];
   expect(decide(findings).refusals.map(suggested)).toEqual([[APPS]]);
 });
+
+test("consent to a Kustomization lets it prune unchecked, unless the consent is for deleting it", () => {
+  const [doubt, deletion] = [{ doubt: UNBOUNDED }, { kustomization: ref(ROOT), deletions: [going(APPS)] }];
+  expect(decide([doubt], { allowPrune: [APPS] }).mayPrune).toEqual([APPS]);
+  expect(decide([doubt, deletion], { allowPrune: [APPS] }).mayPrune).toEqual([ROOT]);
+});
