@@ -314,9 +314,7 @@ describe("kustomizations", () => {
 test("readBranch says what a commit would do, and makes none", async () => {
   const { repo, endpoint } = await git.create({ "clusters/prod/app.yaml": configMap("app") });
   const look = (branch = "main", request: Partial<SourceStateRequest> = {}) =>
-    visit(endpoint, (repository) =>
-      readBranch(repository, branch, { managedFiles: MANAGED_FILES, ...request }),
-    );
+    visit(endpoint, (repository) => readBranch(repository, branch, { managedFiles: MANAGED_FILES, ...request }));
   expect(await look("new")).toEqual({
     missingRef: "branch new",
     changes: OUR_FILES.map((path) => ({ path, action: "add" })),
