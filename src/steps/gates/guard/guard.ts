@@ -1,4 +1,5 @@
 import type { InstallRef } from "../../../flux/model/install-ref";
+import { inventoryEntries } from "../../../flux/model/inventory";
 import { FLUX_KINDS, type FluxObject } from "../../../flux/model/kinds";
 import { variableSourcesOf } from "../../../flux/model/variables";
 import { type Denial, denialMessage, forgottenEntries, readDenials } from "../../../flux/operations/guard/denials";
@@ -35,6 +36,7 @@ export class Guard {
   readonly warnings = new Set<string>();
   private attempts?: Attempts;
   private readonly denied = new Set<string>();
+  private readonly retaken = new Set<string>();
 
   private constructor(
     private readonly cluster: KubeClient,
@@ -100,6 +102,8 @@ export class Guard {
     const decisions = await this.decide(denials, objects);
     const those = (decision: Decision): Denial[] => denials.filter((_, index) => decisions[index] === decision);
     if (those("allow").length > 0) return this.allow(those("allow"), attempts);
+    const retaking = this.retake(those("refuse"), objects, attempts);
+    if (retaking.length > 0) return retaking;
     if (those("refuse").length > 0) throw await this.refuse(those("refuse"));
     this.requireApplied(progress, objects);
 
@@ -150,6 +154,18 @@ export class Guard {
     this.record = record;
     for (const { owner } of denials) attempts.repeat(owner);
     return denials.map(({ owner, object }) => symptomOf({ live: owner, text: `may now delete ${idOf(object)}` }));
+  }
+
+  /** Of two Kustomizations that have applied an object, the later one owns it. So the other gets one more attempt. */
+  private retake(denials: readonly Denial[], objects: FluxObjects, attempts: Attempts): Symptom[] {
+    return objects.kustomizations.flatMap((live) => {
+      const applied = inventoryEntries(live).map(idOf);
+      const denial = denials.find(({ owner, object }) => owner !== live && applied.includes(idOf(object)));
+      if (!denial || !this.canReconcile(live) || this.retaken.has(idOf(live))) return [];
+      this.retaken.add(idOf(live));
+      attempts.repeat(live);
+      return symptomOf({ live, text: `has yet to take back ${idOf(denial.object)}` });
+    });
   }
 
   private async refuse(denials: readonly Denial[]): Promise<Failure> {
