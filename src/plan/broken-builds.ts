@@ -76,9 +76,9 @@ export async function brokenBuilds(
     const isChangedReader =
       (changes ?? doubt) && variableSourcesOf(final).some((ref) => variableIds.includes(idOf(ref)));
     const works = live !== undefined && currentReady(live).ready !== false && !final.spec?.suspend;
-    const mustBeStrict = works && becomesStrict && "postBuild" in (final.spec ?? {});
+    const mustBeStrict = works && becomesStrict && substitutes(final);
     const usesRemovedApi = works && inventoryEntries(live).some(isRemoved);
-    const stopsSubstituting = id === rootId && live?.spec?.postBuild !== undefined && !final.spec?.postBuild;
+    const stopsSubstituting = id === rootId && substitutes(live) && !substitutes(final);
     if (model.dropped.has(id) || !(isChangedReader || mustBeStrict || usesRemovedApi || stopsSubstituting)) return [];
 
     const [after, before] = await Promise.all([
@@ -152,6 +152,10 @@ export async function brokenBuilds(
       remedy: "In the artifact, point each at the OCIRepository, or at a GitRepository with its own credentials.",
     }),
   ];
+}
+
+function substitutes(kustomization: FluxObject | undefined): boolean {
+  return "postBuild" in (kustomization?.spec ?? {});
 }
 
 /** A HelmRelease has its `sourceRef` under `chart`. */
