@@ -56,9 +56,7 @@ export function registerObject(
   const metadataUnknown = patchesUnknown && !unreadable && hasUnknown(liveAnnotations[REPLACE_TOKEN]);
   const inputs = {
     ...(patchesUnknown ? unknownBody(body) : toInput(body, secrets)),
-    ...(kind === "Secret" ? { data: pulumi.secret(toInput(body.data)) } : {}),
-    // The provider drops a Secret's empty data, and so it would show a diff for ever.
-    ...(kind === "Secret" && canonicalJson(body.data ?? null) === "{}" ? { data: undefined } : {}),
+    ...(kind === "Secret" ? { data: secretData(body) } : {}),
     apiVersion,
     kind,
     metadata: {
@@ -84,6 +82,11 @@ export function registerObject(
   return withoutStackTraces(
     () => new KubernetesObject(context.childName(CHILD.object(manifest)), manifest, inputs, options),
   );
+}
+
+/** The provider drops a Secret's empty data, and so it would show a diff for ever. */
+function secretData({ data }: JsonObject): pulumi.Output<unknown> | undefined {
+  return canonicalJson(data) === "{}" ? undefined : pulumi.secret(toInput(data));
 }
 
 function unknownBody(body: JsonObject): pulumi.Inputs {

@@ -20,7 +20,6 @@ import type { Walk } from "./prune/walk";
 
 /** What this run asks of the builds of Kustomizations. */
 export interface Expectations {
-  readonly rootId: string;
   /** The stack's variables, and the `idOf` of the two objects that hold them. */
   readonly variables: Variables;
   readonly variableIds: readonly string[];
@@ -44,7 +43,6 @@ export function expectationsOf(config: Config, cluster: ClusterState, objects: r
   const hadKeys = liveObject(cluster, stateConfigMapRef(config.namespace))?.data?.keys !== undefined;
   const gitSource = { ...config.install.source, ...FLUX_KINDS.gitRepository };
   return {
-    rootId: idOf(config.install.root),
     revokedSource: hadKeys && config.source.kind !== gitSource.kind ? gitSource : undefined,
     variables: { ...config.variables?.values, ...config.variables?.secrets },
     variableIds: renderVariables(config).map(idOf),
@@ -63,7 +61,7 @@ export function expectationsOf(config: Config, cluster: ClusterState, objects: r
 /** Builds each Kustomization that the run could break or give a wrong value, and compares the result with what was asked. */
 export async function brokenBuilds(
   { model, checker, verdicts }: Walk,
-  { rootId, variables, variableIds, becomesStrict, skippedIds, removedApis, revokedSource }: Expectations,
+  { variables, variableIds, becomesStrict, skippedIds, removedApis, revokedSource }: Expectations,
   reader: ProofReader,
 ): Promise<Problem[]> {
   const isRemoved = (object: ObjectKind): boolean =>
@@ -78,7 +76,7 @@ export async function brokenBuilds(
     const works = live !== undefined && currentReady(live).ready !== false && !final.spec?.suspend;
     const mustBeStrict = works && becomesStrict && substitutes(final);
     const usesRemovedApi = works && inventoryEntries(live).some(isRemoved);
-    const stopsSubstituting = id === rootId && substitutes(live) && !substitutes(final);
+    const stopsSubstituting = id === idOf(model.own.install.root) && substitutes(live) && !substitutes(final);
     if (model.dropped.has(id) || !(isChangedReader || mustBeStrict || usesRemovedApi || stopsSubstituting)) return [];
 
     const [after, before] = await Promise.all([

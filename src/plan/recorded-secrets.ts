@@ -2,8 +2,8 @@ import { stateConfigMapRef } from "../flux/model/install-ref";
 import { FIELD_MANAGER, REPLACE_TOKEN } from "../flux/model/metadata";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import { idOf, type Manifest } from "../kube/object";
-import { sha256 } from "../lib/digest";
-import { canonicalJson, isObject } from "../lib/json";
+import { withoutSecretValues } from "../kube/secret-values";
+import { canonicalJson } from "../lib/json";
 import { whenKnown } from "../lib/unknown";
 import { liveObject } from "./inputs";
 import type { PlannedObject } from "./objects";
@@ -30,15 +30,8 @@ export function withRecordedSecrets(cluster: ClusterState, namespace: string, ou
     const annotations = { ...secret.metadata.annotations, ...live };
     const fieldsV1 = { "f:metadata": { "f:annotations": { [`f:${REPLACE_TOKEN}`]: {} } } };
     const managedFields = [{ manager: FIELD_MANAGER, operation: "Apply", apiVersion: secret.apiVersion, fieldsV1 }];
-    // A Secret that is read has digests for its values.
-    const data = Object.fromEntries(
-      Object.entries(isObject(secret.data) ? secret.data : {}).map(([key, value]) => [
-        key,
-        sha256(typeof value === "string" ? value : ""),
-      ]),
-    );
     const metadata = { ...secret.metadata, annotations, managedFields };
-    return live ? [[idOf(secret), { ...secret, data, metadata }] as const] : [];
+    return live ? [[idOf(secret), withoutSecretValues({ ...secret, metadata })] as const] : [];
   });
   return {
     ...cluster,

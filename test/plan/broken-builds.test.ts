@@ -18,7 +18,6 @@ const withScript: Case = {
 async function problemsOf(input: Case, expectations: Partial<Expectations>): Promise<string[]> {
   const { walked, reader } = await prove(input);
   const all = {
-    rootId: "Kustomization/flux-system/flux-system",
     variables: {},
     variableIds: [VARIABLES],
     becomesStrict: false,

@@ -26,14 +26,14 @@ const QUOTE = "${quote:='}";
 
 /** The variables that the object uses without a default, and that are not set. */
 export function unsetVariables(object: Manifest, variables: Variables): string[] {
-  const used = usesVariables(object) ? usesIn(emitYaml(object)) : [];
+  const used = usesOf(object);
   const unset = used.filter(({ name, hasDefault }) => !hasDefault && !Object.hasOwn(variables, name));
   return [...new Set(unset.map(({ name }) => name))];
 }
 
 /** Those of `variables` that the object uses. */
 export function usedVariables(object: Manifest, variables: Variables): string[] {
-  const used = usesVariables(object) ? usesIn(emitYaml(object)) : [];
+  const used = usesOf(object);
   return Object.keys(variables).filter((name) => used.some((use) => use.name === name));
 }
 
@@ -71,6 +71,10 @@ function parsed(text: string, field: string): Json | undefined {
     if (error instanceof InvalidValue) return undefined;
     throw error;
   }
+}
+
+function usesOf(object: Manifest): ReturnType<typeof usesIn> {
+  return usesVariables(object) ? usesIn(emitYaml(object)) : [];
 }
 
 /** Gives none for a text that Flux cannot parse. The build reports that. */

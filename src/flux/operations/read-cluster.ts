@@ -2,7 +2,7 @@ import { type KubeClient, withFallback } from "../../kube/client";
 import { annotation, type Crd, type Deployment, kindDefinedBy, KINDS, label, type LiveObject } from "../../kube/live";
 import { idOf, type ObjectRef } from "../../kube/object";
 import { deniedRights } from "../../kube/rights";
-import { sha256 } from "../../lib/digest";
+import { withoutSecretValues } from "../../kube/secret-values";
 import { type CrdVersions, droppedVersions } from "../model/crd-versions";
 import { type GuardedRun, guardedRunsOf, guardRef } from "../model/guard";
 import type { InstallRef } from "../model/install-ref";
@@ -124,14 +124,6 @@ async function countByVersion(
     (crd.status?.storedVersions ?? []).includes(version) ||
     (metadata.managedFields ?? []).some(({ apiVersion }) => apiVersion.endsWith(`/${version}`));
   return Object.fromEntries(versions.map((version) => [version, objects.filter((live) => uses(version, live)).length]));
-}
-
-function withoutSecretValues(live: LiveObject): LiveObject {
-  if (live.kind !== "Secret") return live;
-  const data = Object.entries(live.data ?? {}).map(([key, value = ""]) => [key, sha256(value)] as const);
-  // kubectl keeps a copy of the whole Secret in an annotation.
-  const annotations = { ...live.metadata.annotations, "kubectl.kubernetes.io/last-applied-configuration": undefined };
-  return { ...live, metadata: { ...live.metadata, annotations }, data: Object.fromEntries(data) };
 }
 
 function shardsAmong(controllers: readonly Deployment[], refs: readonly ObjectRef[]): Set<string> {

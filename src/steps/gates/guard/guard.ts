@@ -102,9 +102,12 @@ export class Guard {
     const decisions = await this.decide(denials, objects);
     const those = (decision: Decision): Denial[] => denials.filter((_, index) => decisions[index] === decision);
     if (those("allow").length > 0) return this.allow(those("allow"), attempts);
-    const retaking = this.retake(those("refuse"), objects, attempts);
-    if (retaking.length > 0) return retaking;
-    if (those("refuse").length > 0) throw await this.refuse(those("refuse"));
+    const refused = those("refuse");
+    if (refused.length > 0) {
+      const retaking = this.retake(refused, objects, attempts);
+      if (retaking.length > 0) return retaking;
+      throw await this.refuse(refused);
+    }
     this.requireApplied(progress, objects);
 
     await Promise.all(those("delete").map(({ object }) => this.cluster.delete(object)));
