@@ -9,9 +9,9 @@ describe.each([...GIT_REFERENCES, ...ociReferences(registry)])("%s", (_, release
   const world = World.shared();
 
   async function apply(version: string): Promise<void> {
-    await release(world, version, true);
+    const revision = await release(world, version, true);
     await world.up();
-    expect((await world.stack.outputs()).revision).toBe(await world.applied());
+    expect([await world.applied(), (await world.stack.outputs()).revision]).toEqual([revision, revision]);
     expect((await world.get("/api/v1/namespaces/default/configmaps/release")).data.version).toBe(`v${version}`);
     await world.expectClean();
   }

@@ -2,8 +2,8 @@ import type { OciRegistry } from "../../sandbox";
 import { ociAccess } from "./release-sources";
 import { APP, configMap, PATH, type World } from "./world";
 
-/** Publishes a release, and points the arguments at it. */
-type Release = (world: World, version: string, hasApp: boolean) => Promise<void>;
+/** Publishes a release, points the arguments at it, and returns its revision. */
+type Release = (world: World, version: string, hasApp: boolean) => Promise<string>;
 
 const marker = (version: string) => `${configMap("release")}data:\n  version: v${version}\n`;
 const range = (version: string) => version.replace(/\d+$/, "x");
@@ -12,8 +12,10 @@ const inGit =
   (ref: (version: string) => object, message?: string): Release =>
   async (world, version, hasApp) => {
     const files = { [`${PATH}/release.yaml`]: marker(version), [`${PATH}/shop.yaml`]: hasApp ? APP : null };
-    await world.repository.tag(`v${version}`, await world.repository.commit(files), message);
+    const commit = await world.repository.commit(files);
+    await world.repository.tag(`v${version}`, commit, message);
     await world.set({ sync: { ref: ref(version) } });
+    return `v${version}@sha1:${commit}`;
   };
 
 const inRegistry =
@@ -27,6 +29,7 @@ const inRegistry =
     const digest = await registry.push(`fleet:v${version}`, files);
     const oci = { ...ociAccess(registry, host), ...ref(version, digest) };
     await world.set({ git: undefined, github: undefined, oci });
+    return "digest" in oci ? digest : `v${version}@${digest}`;
   };
 
 export const GIT_REFERENCES: [string, Release][] = [
