@@ -23,17 +23,10 @@ execFileSync(process.execPath, [require.resolve("typescript/bin/tsc"), "--noChec
   stdio: "inherit",
 });
 
-// Each step becomes one script that needs nothing but Node.
-const entries = join(root, "temp", "entries");
-const steps = readdirSync(join(root, "src", "steps")).filter((file) => file.endsWith(".ts") && file !== "index.ts");
-mkdirSync(entries, { recursive: true });
-for (const file of steps) {
-  const source = `import { launch } from "../../src/steps/runtime/launcher"; import { step } from "../../src/steps/${file}";`;
-  writeFileSync(join(entries, file), `${source} launch(step);`);
-}
+// Each of these becomes one script that needs nothing but Node.
 const { outputFiles, metafile } = buildSync({
   absWorkingDir: root,
-  entryPoints: steps.map((file) => join(entries, file)),
+  entryPoints: { client: "src/command/client.ts", teardown: "src/teardown/main.ts" },
   outdir: bundles,
   bundle: true,
   minify: true,
@@ -47,14 +40,14 @@ const { outputFiles, metafile } = buildSync({
   write: false,
 });
 const leaked = Object.keys(metafile.inputs).filter((path) => path.startsWith("src/args/"));
-if (leaked.length > 0) throw new Error(`A step must not bundle ${leaked.join(", ")}: use \`import type\`.`);
+if (leaked.length > 0) throw new Error(`The teardown must not bundle ${leaked.join(", ")}: use \`import type\`.`);
 mkdirSync(bundles, { recursive: true });
 const code = outputFiles.map(({ path, contents, text }) => {
-  const step = basename(path, ".js");
+  const name = basename(path, ".js");
   // Every stack's state stores the teardown. Compressing it at build time keeps its bytes the same on every Node.
-  return [step, step === "teardown" ? brotliCompressSync(contents).toString("base64") : text] as const;
+  return [name, name === "teardown" ? brotliCompressSync(contents).toString("base64") : text] as const;
 });
-writeFileSync(join(bundles, "steps.json"), JSON.stringify(Object.fromEntries(code)));
+writeFileSync(join(bundles, "scripts.json"), JSON.stringify(Object.fromEntries(code)));
 
 const libraries = new Set(
   Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),

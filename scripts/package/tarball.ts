@@ -5,7 +5,7 @@ import { ROOT } from "./root";
 
 const ALLOWED = [
   /^(package\.json|(README|CHANGELOG|CONTRIBUTING)\.md|LICENSE|docs\/[\w-]+\.md)$/,
-  /^dist\/(.+\.(js|d\.ts)|bundles\/(steps\.json|LICENSES\.txt))$/,
+  /^dist\/(.+\.(js|d\.ts)|bundles\/(scripts\.json|LICENSES\.txt))$/,
   // Whoever runs an example leaves a stack's configuration in its folder.
   /^examples\/(?!.*Pulumi\.[^/]+\.yaml$)/,
 ];
@@ -16,7 +16,7 @@ const NEEDED = [
   "examples/README.md",
   "dist/index.js",
   "dist/testing.js",
-  "dist/bundles/steps.json",
+  "dist/bundles/scripts.json",
   "dist/bundles/LICENSES.txt",
 ];
 

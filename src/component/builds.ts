@@ -1,25 +1,32 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { ComparisonRequest } from "../flux/build/compare";
+import { compareBuildInputs, type ComparisonRequest } from "../flux/build/compare";
 import { VERSION } from "../flux/model/metadata";
+import type { VariablesObject } from "../flux/model/variables";
+import { openCluster } from "../flux/operations/open-cluster";
+import type { ClusterState } from "../flux/operations/read-cluster";
+import { readDeletions } from "../flux/operations/read-deletions";
+import { readKustomizations, readVariables } from "../flux/operations/read-kustomizations";
 import { renderVariables } from "../flux/render/variables";
-import type { SourceStateRequest } from "../flux/sources/source";
-import { idOf, type ObjectRef } from "../kube/object";
-import { batched } from "../lib/batch";
-import { describe, Failure } from "../lib/failure";
+import type { Source, SourceStateRequest } from "../flux/sources/source";
+import { idOf, type Manifest, type ObjectRef } from "../kube/object";
+import { batched, cached } from "../lib/batch";
+import { describe } from "../lib/failure";
+import { retry } from "../lib/retry";
+import type { Step } from "../lib/step";
 import { hasUnknown } from "../lib/unknown";
 import { compareVersions } from "../lib/version";
-import type { Observed } from "../plan/inputs";
 import { brokenBuilds, expectationsOf } from "../plan/broken-builds";
+import type { Observed } from "../plan/inputs";
 import type { ProofReader } from "../plan/prune/build";
+import type { OwnChange } from "../plan/prune/cluster-model";
 import { ownChanges } from "../plan/prune/own-changes";
 import { NO_CHANGES, provePruning } from "../plan/prune/proof";
 import { walk } from "../plan/prune/walk";
-import type { InputOf, OutputOf, StepName } from "../steps";
 import type { ComponentContext } from "./context";
 import { kustomize } from "./kustomize";
 import { isToleratedInPreview } from "./read";
-import { invokeStep, PREVIEW_ATTEMPTS } from "./run-step";
 import type { SourceResources } from "./sources/source";
+import { PREVIEW_ATTEMPTS, read } from "./steps/read";
 
 type Builds = Pick<Observed, "pruneProof" | "brokenBuilds">;
 
@@ -31,19 +38,20 @@ export async function observeBuilds(
   request: SourceStateRequest,
   observed: Omit<Observed, keyof Builds>,
 ): Promise<Builds> {
-  const { config, preview } = context;
+  const { config } = context;
   const {
     cluster,
     source: { state },
     patchedObjects,
   } = observed;
-  if (!cluster.state) return {};
-  const { hasKustomizations } = cluster.state;
+  const live = cluster.state;
+  if (!live) return {};
+  const { hasKustomizations } = live;
   if (!hasKustomizations && !config.variables) return { pruneProof: NO_CHANGES };
-  const changes = state && patchedObjects && ownChanges(config, cluster.state, state, patchedObjects);
+  const changes = state && patchedObjects && ownChanges(config, live, state, patchedObjects);
   if (changes?.length === 0) return { pruneProof: NO_CHANGES };
-  const { access } = await source.credentials;
-  if (!patchedObjects || !changes || hasUnknown([changes, access, request])) {
+  const { isKnown, open } = await source.credentials;
+  if (!patchedObjects || !changes || !isKnown || hasUnknown([changes, request])) {
     if (!hasKustomizations) return { pruneProof: NO_CHANGES };
     // If the source could not be read, `readSource` has already warned.
     if (!observed.source.problem)
@@ -54,54 +62,62 @@ export async function observeBuilds(
     return {};
   }
 
-  const common = { cluster: config.cluster, attempts: preview ? PREVIEW_ATTEMPTS : undefined };
-  const read = async <Name extends StepName>(step: Name, input: InputOf<Name>): Promise<OutputOf<Name>> => {
-    const { state: output, problem } = await invokeStep(context, step, input);
-    if (output === undefined) throw problem ? new Failure(problem) : new Error(`The ${step} step did not run`);
-    return output;
-  };
-  const versions = [...cluster.state.controllers, ...patchedObjects].flatMap(
-    (one) => one.metadata.labels?.[VERSION] ?? [],
-  );
+  const { state: builds, problem } = await read(context, "builds", [], (step) => {
+    const input = { request, changes, patchedObjects, live };
+    return buildChanges(context, provider, input, () => open(step.next()), step);
+  });
+  if (!problem) return builds ?? {};
+  if (!isToleratedInPreview(context, problem)) throw context.error(problem);
+  context.log("warn", `Pruning was not checked.\n${describe(problem)}`);
+  return {};
+}
+
+interface Changes {
+  readonly request: SourceStateRequest;
+  readonly changes: readonly OwnChange[];
+  readonly patchedObjects: readonly Manifest[];
+  readonly live: ClusterState;
+}
+
+async function buildChanges(
+  context: ComponentContext,
+  provider: pulumi.ProviderResource,
+  { request, changes, patchedObjects, live }: Changes,
+  openSource: () => Source,
+  step: Step,
+): Promise<Builds> {
+  const { config } = context;
+  const options = { attempts: context.preview ? PREVIEW_ATTEMPTS : undefined };
+  const cluster = openCluster(config.cluster, step);
+  const fromCluster = <T>(work: () => Promise<T>): Promise<T> => retry("the cluster", step.next(), work, options);
+  const versions = [...live.controllers, ...patchedObjects].flatMap((one) => one.metadata.labels?.[VERSION] ?? []);
   const prunesIgnored = versions.some((version) => compareVersions(version, "2.8", 2) < 0);
-  const contents = new Map<string, string>();
+  const contents = new Map<string, Buffer>();
   const ownSecret = renderVariables(config).find(({ kind }) => kind === "Secret");
-  const readVariables = batched((refs: ObjectRef[]) => read("read-variables", { ...common, refs }));
+  const variables = new Map<string, Promise<VariablesObject>>();
   const reader: ProofReader = {
-    compare: batched(async (requests: ComparisonRequest[]) => {
-      const output = await read("read-build-inputs", {
-        ...request,
-        source: access,
-        requests,
-        attempts: common.attempts,
-      });
-      for (const [id, base64] of Object.entries(output.contents)) contents.set(id, base64);
-      return output.results;
-    }),
-    contents: (id) => Buffer.from(contents.get(id) ?? "", "base64"),
+    compare: batched((requests: ComparisonRequest[]) =>
+      openSource().withCheckouts(request, (open) => compareBuildInputs(requests, open, contents), options),
+    ),
+    contents: (id) => contents.get(id) ?? Buffer.alloc(0),
     async variables(ref) {
-      const found = await readVariables(ref);
+      const found = await cached(variables, idOf(ref), () => fromCluster(() => readVariables(cluster, ref)));
       if (typeof found === "object" && ownSecret && idOf(ref) === idOf(ownSecret))
         context.formerSecrets.push(...Object.values(found).filter((value) => value !== undefined));
       return found;
     },
-    kustomize: (files, folder) => kustomize(context, provider, files, folder),
+    kustomize: (files, folder) => kustomize(provider, files, folder),
   };
-  const readDeletion = batched((refs: ObjectRef[]) => read("read-deletions", { ...common, refs, prunesIgnored }));
-  try {
-    const objects = hasKustomizations ? await read("read-kustomizations", common) : [];
-    const walks = await Promise.all(changes.map((change) => walk(objects, change, reader)));
-    const expectations = expectationsOf(config, cluster.state, patchedObjects);
-    const [pruneProof, ...broken] = await Promise.all([
-      provePruning(objects, walks, readDeletion),
-      // The last walk ends in the final state.
-      ...walks.slice(-1).map((walked) => brokenBuilds(walked, expectations, reader)),
-    ]);
-    return { pruneProof, brokenBuilds: broken.flat() };
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    if (!isToleratedInPreview(context, error.problem)) throw context.error(error.problem);
-    context.log("warn", `Pruning was not checked.\n${describe(error.problem)}`);
-    return {};
-  }
+  const readDeletion = batched((refs: ObjectRef[]) =>
+    fromCluster(() => readDeletions(cluster, refs, { prunesIgnored })),
+  );
+  const objects = live.hasKustomizations ? await fromCluster(() => readKustomizations(cluster)) : [];
+  const walks = await Promise.all(changes.map((change) => walk(objects, change, reader)));
+  const expectations = expectationsOf(config, live, patchedObjects);
+  const [pruneProof, ...broken] = await Promise.all([
+    provePruning(objects, walks, readDeletion),
+    // The last walk ends in the final state.
+    ...walks.slice(-1).map((walked) => brokenBuilds(walked, expectations, reader)),
+  ]);
+  return { pruneProof, brokenBuilds: broken.flat() };
 }

@@ -2,10 +2,10 @@ import type * as pulumi from "@pulumi/pulumi";
 import { type Config, readConfig } from "../args/config";
 import type { GitHubProvider } from "../args/git-access";
 import { generatesKeys } from "../args/git-source";
+import type { Environment } from "../lib/environment";
 import { isObject } from "../lib/json";
 import { readGitHubProvider, withAccountDetails } from "./forges/github-provider";
 import type { ResolvedInputs } from "./interop/values";
-import type { ProviderEnvironment } from "./provider-environment";
 
 const hasDeployKeys = ({ source }: Config): boolean => source.kind === "GitRepository" && generatesKeys(source.access);
 
@@ -14,7 +14,7 @@ export async function configure(
   component: pulumi.ComponentResource,
   name: string,
   { value, secretPaths }: ResolvedInputs,
-  { variables }: ProviderEnvironment,
+  { variables }: Environment,
 ): Promise<Config> {
   const read = (github?: GitHubProvider): Config =>
     readConfig(value, { subject: `FluxBootstrap "${name}"`, secretPaths, github });

@@ -1,30 +1,29 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Config } from "../args/config";
-import type { Problem } from "../lib/failure";
+import { type Environment, withEnvironment } from "../lib/environment";
+import { Failure, type Problem } from "../lib/failure";
 import { redact, redactProblem } from "../lib/redact";
-import { resourceError } from "./interop/invoke";
-import { Progress } from "./progress";
+import { type LogLevel, runStep, type Step, type StepOptions } from "../lib/step";
+import { COMMAND_TYPE } from "./names";
+import { keyToAdd, showInTerminal } from "./steps/terminal";
 
 /** What the modules that register one component's children share. */
 export class ComponentContext {
   readonly preview = pulumi.runtime.isDryRun();
   readonly started = Date.now();
-  readonly progress: Progress;
   /** The secret variables that this run replaces, once it has read them. They can be part of an object's name. */
   readonly formerSecrets: string[] = [];
 
   constructor(
     readonly component: pulumi.ComponentResource,
     readonly name: string,
+    readonly urn: string,
     readonly opts: pulumi.ComponentResourceOptions,
     readonly config: Config,
     /** The resources whose outputs are among the arguments. */
     private readonly dependencies: readonly pulumi.Resource[],
-    /** The temporary folder of the steps. */
-    readonly tmpdir: string,
-  ) {
-    this.progress = new Progress(component, name, tmpdir);
-  }
+    readonly environment: Environment,
+  ) {}
 
   childName(child: string): string {
     return `${this.name}-${child}`;
@@ -36,12 +35,38 @@ export class ComponentContext {
     return { parent: this.component, dependsOn, protect: false, retainOnDelete: false };
   }
 
-  log(level: "info" | "warn", text: string): void {
+  /** Runs a step in the providers' environment. Its status shows beside the named Command, else beside the component. */
+  async runStep<T>(
+    work: (step: Step) => Promise<T>,
+    { signal, command }: { signal?: AbortSignal; command?: string },
+  ): Promise<T> {
+    // A Command's own `urn` resolves only when it has ended.
+    const row =
+      command === undefined ? this.component : { urn: pulumi.createUrn(command, COMMAND_TYPE, this.component) };
+    const options: StepOptions = {
+      signal,
+      timeoutSeconds: this.config.timeoutSeconds,
+      secrets: () => this.secretVariables,
+      log: this.log.bind(this),
+      report(status) {
+        if (command !== undefined) showInTerminal(command, keyToAdd(status));
+        void pulumi.log.info(status, row as pulumi.Resource, undefined, true);
+      },
+    };
+    try {
+      return await withEnvironment(this.environment, () => runStep(options, work));
+    } finally {
+      if (command !== undefined) showInTerminal(command);
+    }
+  }
+
+  log(level: LogLevel, text: string): void {
     void pulumi.log[level](redact(text, this.secretVariables), this.component);
   }
 
-  error(...problems: readonly Problem[]): Error {
-    return resourceError(this.component, ...problems.map((problem) => redactProblem(problem, this.secretVariables)));
+  error(problem: Problem, ...others: readonly Problem[]): Failure {
+    const redacted = (one: Problem): Problem => redactProblem(one, this.secretVariables);
+    return new Failure(redacted(problem), ...others.map(redacted));
   }
 
   /** Flux's status messages, which a plan repeats, can quote these. */

@@ -1,25 +1,26 @@
 import * as pulumi from "@pulumi/pulumi";
 import { InvalidArguments } from "../args/config";
 import type { FluxBootstrapArgs } from "../args/types/flux-bootstrap";
+import { obtainRelease } from "../flux/release/obtain";
 import { type RenderedInstall, renderInstall } from "../flux/render/install";
 import { renderSecrets } from "../flux/render/secrets";
-import { Failure } from "../lib/failure";
+import type { Environment } from "../lib/environment";
+import { describeError, Failure } from "../lib/failure";
 import { orUnknown } from "../lib/unknown";
 import { plan } from "../plan/plan";
 import { configure } from "./configure";
 import { ComponentContext } from "./context";
 import { failRun } from "./interop/inline-program";
-import { resourceError } from "./interop/invoke";
 import { outputOf } from "./interop/outputs";
-import { resolveInputs, resolveString, toInput } from "./interop/values";
+import { type ResolvedInputs, resolveInputs, resolveString, toInput } from "./interop/values";
 import { COMPONENT_TYPE } from "./names";
 import { observe } from "./observe";
-import { readProviderEnvironment } from "./provider-environment";
 import { register, type Results } from "./register";
-import { invokeStep } from "./run-step";
 import { registerGitSource } from "./sources/git/source";
 import { ociResources } from "./sources/oci";
 import type { SourceResources } from "./sources/source";
+import { openProviderEnvironment } from "./steps/provider-environment";
+import { read } from "./steps/read";
 
 /** Not a field of the class, because Pulumi's schema lists every field as an output. */
 const registered = new WeakMap<FluxBootstrap, Promise<unknown>>();
@@ -65,13 +66,17 @@ export class FluxBootstrap extends pulumi.ComponentResource {
     // The arguments stay out of the state: a credential among them need not be marked as a secret.
     super(COMPONENT_TYPE, name, {}, opts);
 
-    const fail = (error: unknown): Promise<never> => {
-      if (error instanceof Failure) return failRun(this, name, resourceError(this, error.problem));
-      const isInvalid = error instanceof InvalidArguments;
-      return failRun(this, name, isInvalid ? new pulumi.ResourceError(error.message, this, true) : error);
+    const resolving = resolveInputs(args);
+    const opening = resolving.then(() => openProviderEnvironment(this));
+    const release = async (): Promise<void> => (await opening.catch(() => undefined))?.release();
+    const fail = async (error: unknown): Promise<never> => {
+      await release();
+      return failRun(this, name, withoutStack(this, error));
     };
-    const started = start(this, name, args, opts).catch(fail);
-    const finished = started.then((stage) => bootstrap(stage).catch(fail));
+    const started = Promise.all([resolving, opening])
+      .then(([inputs, environment]) => start(this, name, opts, inputs, environment))
+      .catch(fail);
+    const finished = started.then((stage) => bootstrap(stage).then((results) => release().then(() => results), fail));
     registered.set(this, finished);
 
     this.pushPublicKey = outputOf(started, ({ source }) => source.pushPublicKey);
@@ -108,13 +113,13 @@ interface Started {
 async function start(
   component: FluxBootstrap,
   name: string,
-  args: FluxBootstrapArgs,
   opts: pulumi.ComponentResourceOptions,
+  inputs: ResolvedInputs,
+  environment: Environment,
 ): Promise<Started> {
-  const inputs = await resolveInputs(args);
-  const environment = await readProviderEnvironment(component);
+  const urn = await resolveString(component.urn);
   const config = await configure(component, name, inputs, environment);
-  const context = new ComponentContext(component, name, opts, config, inputs.dependencies, environment.tmpdir);
+  const context = new ComponentContext(component, name, urn, opts, config, inputs.dependencies, environment);
   if (hasProvider(component)) {
     context.log(
       "info",
@@ -133,9 +138,10 @@ async function start(
 
 async function render(context: ComponentContext): Promise<RenderedInstall> {
   const { version, manifests, components } = context.config;
-  const { state: release, problem } = await invokeStep(context, "read-release", { version, manifests, components });
+  const request = { version, manifests, components };
+  const { state: release, problem } = await read(context, "release", request, (step) => obtainRelease(request, step));
   if (release) return renderInstall(context.config, release);
-  throw problem ? context.error(problem) : new Error("The command provider did not run the read-release step");
+  throw problem ? context.error(problem) : new Error("The release must be known in a preview");
 }
 
 /** The flow of every preview and update: observe, plan, register. */
@@ -149,7 +155,7 @@ async function bootstrap({ context, rendered, source }: Started): Promise<Result
     config,
     rendered: { ...rendered, managedFiles },
     secrets: renderSecrets(config, secretData),
-    owner: { stack: stackName(), urn: await resolveString(component.urn) },
+    owner: { stack: stackName(), urn: context.urn },
     hasProvider: hasProvider(component),
     newToken: orUnknown(preview ? undefined : new Date().toISOString()),
   };
@@ -161,6 +167,12 @@ async function bootstrap({ context, rendered, source }: Started): Promise<Result
   if (preview) context.log("info", planned.summary);
   for (const { level, text } of planned.messages) context.log(level, text);
   return register(context, provider, source, desired, planned);
+}
+
+/** Pulumi prints an expected error beside the component, and without a stack trace. */
+function withoutStack(component: pulumi.Resource, error: unknown): unknown {
+  if (error instanceof Failure) return new pulumi.ResourceError(describeError(error), component, true);
+  return error instanceof InvalidArguments ? new pulumi.ResourceError(error.message, component, true) : error;
 }
 
 function hasProvider(component: pulumi.Resource): boolean {

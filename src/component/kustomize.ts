@@ -5,7 +5,6 @@ import * as pulumi from "@pulumi/pulumi";
 import { type BuildFiles, withOriginalPaths, withoutLoadRestriction } from "../flux/build/load-restriction";
 import { isManifest, type Manifest } from "../kube/object";
 import { Failure } from "../lib/failure";
-import type { ComponentContext } from "./context";
 import { perRun } from "./interop/inline-program";
 import { providerMessage } from "./interop/invoke";
 
@@ -25,12 +24,7 @@ export function kustomize(...args: Parameters<typeof build>): Promise<BuildResul
 /** Kustomize keeps global state, and can crash when two builds run at once. */
 const buildQueue = perRun((): { last: Promise<unknown> } => ({ last: Promise.resolve() }));
 
-async function build(
-  context: ComponentContext,
-  provider: pulumi.ProviderResource,
-  files: BuildFiles,
-  folder: string,
-): Promise<BuildResult> {
+async function build(provider: pulumi.ProviderResource, files: BuildFiles, folder: string): Promise<BuildResult> {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "flux-bootstrap-build-")));
   try {
     for (const [path, text] of Object.entries(withoutLoadRestriction(files))) {
@@ -49,10 +43,7 @@ async function build(
     return { objects: result?.filter(isManifest) };
   } catch (error) {
     if (error instanceof Failure) return { error: error.problem.cause };
-    const message = providerMessage(context.component, error).replace(
-      /^[^]*kustomize failed for directory "[^"]*": /,
-      "",
-    );
+    const message = providerMessage(error).replace(/^[^]*kustomize failed for directory "[^"]*": /, "");
     return { error: withOriginalPaths(message.replaceAll(root + sep, "")) };
   } finally {
     rmSync(root, { recursive: true, force: true });

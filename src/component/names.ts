@@ -1,21 +1,13 @@
 import type { KeyOptions } from "../args/git-source";
 import type { KeyRole } from "../git/remote";
 import type { Manifest } from "../kube/object";
-import type { StepName } from "../steps";
 
 // Type tokens and child names make up URNs, which every stack's state holds. Changing one needs an alias.
 
 export const COMPONENT_TYPE = "flux-bootstrap:index:FluxBootstrap";
 export const CRD_TYPE = "flux-bootstrap:index:CustomResourceDefinition";
 export const FILE_TYPE = "flux-bootstrap:index:RepositoryFile";
-
-/** The steps whose resource has another name than the step. */
-const STEP_RESOURCES: Partial<Record<StepName, string>> = {
-  "scan-host-key": "host-keys",
-  "check-sync-access": "sync-access",
-  "pause-self-management": "hold",
-  "apply-crds": "crds",
-};
+export const COMMAND_TYPE = "command:local:Command";
 
 /**
  * The github provider deletes a changed deploy key before it creates the next. So each setting that changes a key is in
@@ -37,9 +29,13 @@ export const CHILD = {
   deployKey: (role: KeyRole, keys: KeyOptions): string => `${role}-deploy-key-${keyVariant(role, keys)}`,
   deployKeyRepository: (role: KeyRole, keys: KeyOptions): string =>
     `${role}-deploy-key-${keyVariant(role, keys)}-repository`,
-  step: (step: StepName): string => STEP_RESOURCES[step] ?? step,
-  syncHostKeys: "sync-host-keys",
-  syncAdmission: "check-sync-admission",
+  hostKeys: (role: KeyRole): string => (role === "push" ? "host-keys" : "sync-host-keys"),
+  pinContext: "pin-context",
+  teardown: "teardown",
+  commit: "commit",
+  prepare: "prepare",
+  controllersGate: "controllers-gate",
+  syncGate: "sync-gate",
   /** `path` is relative to Flux's folder. */
   file: (path: string): string => path.replace("../", "root-"),
   /** The URN holds the kind already. */

@@ -14,7 +14,6 @@ import { withRecordedSecrets } from "../plan/recorded-secrets";
 import { observeBuilds } from "./builds";
 import type { ComponentContext } from "./context";
 import { perRun } from "./interop/inline-program";
-import { resolveString } from "./interop/values";
 import { buildFluxFolder } from "./overlay";
 import { fieldsSetOnlyInGit } from "./patches-in-git";
 import { formerServerOf, pinContext } from "./pin-context";
@@ -71,7 +70,7 @@ export async function observe(
   const observed = { cluster: withShards, source: sourceRead, pinnedContext: pinned.context, ...folder };
   const builds = await observeBuilds(context, provider, source, request, observed);
   const setOnlyInGit = await fieldsSetOnlyInGit(context, provider, source, rendered, observed);
-  const otherComponent = cluster.state && (await otherComponentOn(context, cluster.state.server));
+  const otherComponent = cluster.state && otherComponentOn(context, cluster.state.server);
   const formerServer = cluster.state && (await formerServerOf(context, pinned, cluster.state));
   return {
     observed: { ...observed, ...builds, setOnlyInGit, formerServer, otherComponent },
@@ -96,10 +95,9 @@ async function readShards(
 const firstComponents = perRun(() => new Map<string, string>());
 
 /** The claim in the cluster tells stacks apart, but not the components of one stack, which may be renamed. */
-async function otherComponentOn({ component, config }: ComponentContext, server: string): Promise<string | undefined> {
+function otherComponentOn({ urn, config }: ComponentContext, server: string): string | undefined {
   // Under mocks there is no server.
   if (server === "") return undefined;
-  const urn = await resolveString(component.urn);
   const key = `${server} ${config.namespace}`;
   const first = firstComponents().get(key) ?? urn;
   firstComponents().set(key, first);

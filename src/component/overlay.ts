@@ -53,11 +53,11 @@ export async function buildFluxFolder(
   const patches = userPatches(config);
   /** Flux goes on with the kustomization in the sync path, and then with the root's own `patches` and `images`. */
   const build = async (inputs: Files): Promise<BuildResult> => {
-    let result = await kustomize(context, provider, overlayFiles(inputs, folder, patches), folder);
+    let result = await kustomize(provider, overlayFiles(inputs, folder, patches), folder);
     if (result.objects && parentOverlay)
-      result = await kustomize(context, provider, folderOver(result.objects, parentOverlay), "");
+      result = await kustomize(provider, folderOver(result.objects, parentOverlay), "");
     const rootOverlay = isBuiltByFlux && result.objects && rootOverlayFiles(result.objects, config.install.root);
-    return rootOverlay ? kustomize(context, provider, rootOverlay, "") : result;
+    return rootOverlay ? kustomize(provider, rootOverlay, "") : result;
   };
 
   const first = await build(files);
@@ -86,7 +86,7 @@ export async function buildFluxFolder(
       rendered,
       { files, built: built.objects },
       {
-        folder: async (inputs) => (await kustomize(context, provider, inputs, folder)).objects,
+        folder: async (inputs) => (await kustomize(provider, inputs, folder)).objects,
         asFlux: async (inputs) => (await build(inputs)).objects,
       },
     );

@@ -1,7 +1,7 @@
 import { isStrict, usesVariables } from "../flux/build/substitute";
 import { SUBSTITUTE } from "../flux/model/metadata";
 import { currentReady } from "../flux/model/status";
-import { isEncrypted, variablesIn, variableSources, type VariablesObject } from "../flux/model/variables";
+import { isEncrypted, variablesIn, type VariablesObject, variableSources } from "../flux/model/variables";
 import type { Overlaid } from "../flux/render/overlay";
 import type { Patch } from "../flux/render/patch";
 import {
@@ -18,7 +18,7 @@ import { type JsonObject, objectsAt } from "../lib/json";
 import { hasUnknown } from "../lib/unknown";
 import type { Observed } from "../plan/inputs";
 import type { ComponentContext } from "./context";
-import { readVariables } from "./read";
+import { readLiveVariables } from "./read";
 
 type Reads = Pick<Observed, "cluster" | "source">;
 
@@ -89,7 +89,7 @@ async function loadVariables(
     readable.map((object) => [idOf(object), variablesIn(object)]),
   );
   const others = variableSources(postBuild, namespace).filter((ref) => !found.has(idOf(ref)));
-  const live = await readVariables(context, others);
+  const live = await readLiveVariables(context, others);
   const isUnknown = readable.some((object) => hasUnknown(object.data));
   if (!live || isUnknown) return unknownVariables(postBuild, objects);
   for (const [index, ref] of others.entries()) found.set(idOf(ref), live[index]);

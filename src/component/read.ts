@@ -1,19 +1,23 @@
 import type { CrdVersions } from "../flux/model/crd-versions";
 import { stateConfigMapRef } from "../flux/model/install-ref";
 import type { VariablesObject } from "../flux/model/variables";
-import type { ClusterState } from "../flux/operations/read-cluster";
+import { openCluster } from "../flux/operations/open-cluster";
+import { type ClusterState, type ClusterStateRequest, readCluster } from "../flux/operations/read-cluster";
+import { readVariables } from "../flux/operations/read-kustomizations";
 import type { SourceState, SourceStateRequest } from "../flux/sources/source";
+import type { KubeClient } from "../kube/client";
 import { FORGET_COMMAND, isToldToForget } from "../kube/forget-unreachable";
 import type { ObjectRef } from "../kube/object";
-import { isAccessProblem } from "../kube/rights";
+import { isAccessProblem, missingRights } from "../kube/rights";
 import type { ErrorCode } from "../lib/error-codes";
-import { describe, type Problem } from "../lib/failure";
+import { describe, Failure, type Problem } from "../lib/failure";
+import { retry } from "../lib/retry";
 import { hasUnknown } from "../lib/unknown";
 import { liveObject, type ReadResult } from "../plan/inputs";
 import type { ComponentContext } from "./context";
 import type { Pin } from "./pin-context";
-import { invokeStep, PREVIEW_ATTEMPTS } from "./run-step";
 import type { SourceResources } from "./sources/source";
+import { PREVIEW_ATTEMPTS, read } from "./steps/read";
 
 /** Errors that a preview reports as warnings, because they only mean that this machine cannot read right now. */
 const TOLERATED_IN_PREVIEW: readonly ErrorCode[] = [
@@ -50,13 +54,16 @@ export async function readLiveObjects(
 ): Promise<ReadResult<ClusterState>> {
   const { config, preview } = context;
   const { cluster, install, components } = config;
-  const attempts = preview || isToldToForget(process.env) ? PREVIEW_ATTEMPTS : undefined;
-  const input = { cluster, install, refs, components, crdVersions, checkRights: !preview, attempts };
-  let result = await invokeStep(context, "read-cluster", input);
+  const attempts = preview || isToldToForget(context.environment.variables) ? PREVIEW_ATTEMPTS : undefined;
+  const request = { install, refs, components, crdVersions, checkRights: !preview };
+  const readWith = (readState: typeof readCluster): Promise<ReadResult<ClusterState>> =>
+    read(context, "cluster", [cluster, request], (step) => {
+      const client = openCluster(cluster, step);
+      return retry("the cluster", step, () => readState(client, request), { attempts });
+    });
+  let result = await readWith(readCluster);
   const isRefused = isAccessProblem(result.problem) || (result.state?.denied.length ?? 0) > 0;
-  if (isRefused && !preview && (await pin)?.isFirstUse) {
-    result = await invokeStep(context, "read-cluster", { ...input, waitForAccess: true });
-  }
+  if (isRefused && !preview && (await pin)?.isFirstUse) result = await readWith(readOnceAllowed);
   const mayBeDestroy = !preview && !(await pin)?.isFirstUse;
   warnOrFail(
     context,
@@ -71,6 +78,19 @@ export async function readLiveObjects(
   return result;
 }
 
+/** Retries a refused login or a denied right until the timeout, because a new cloud role takes minutes to propagate. */
+async function readOnceAllowed(cluster: KubeClient, request: ClusterStateRequest): Promise<ClusterState> {
+  try {
+    const state = await readCluster(cluster, request);
+    if (state.denied.length > 0) throw new Failure(missingRights(state.server, state.denied));
+    return state;
+  } catch (error) {
+    if (!(error instanceof Failure) || !isAccessProblem(error.problem)) throw error;
+    const cause = `${error.problem.cause}, and a new role can take minutes to propagate`;
+    throw new Failure({ ...error.problem, cause, retryForSeconds: Infinity });
+  }
+}
+
 /** Pulumi does not tell a program that it runs for a destroy, so the program has to fail as it would in an update. */
 function withWayToDestroy(problem: Problem): Problem {
   if (!CLUSTER_MAY_BE_GONE.includes(problem.code)) return problem;
@@ -79,13 +99,17 @@ function withWayToDestroy(problem: Problem): Problem {
 }
 
 /** Gives `undefined` when a preview cannot read them. */
-export async function readVariables(
+export async function readLiveVariables(
   context: ComponentContext,
   refs: readonly ObjectRef[],
 ): Promise<VariablesObject[] | undefined> {
   if (refs.length === 0) return [];
   const attempts = context.preview ? PREVIEW_ATTEMPTS : undefined;
-  const result = await invokeStep(context, "read-variables", { cluster: context.config.cluster, refs, attempts });
+  const { cluster } = context.config;
+  const result = await read(context, "variables", [cluster, refs], (step) => {
+    const client = openCluster(cluster, step);
+    return retry("the cluster", step, () => Promise.all(refs.map((ref) => readVariables(client, ref))), { attempts });
+  });
   warnOrFail(context, "the objects that use postBuild variables", result.problem);
   return result.state;
 }

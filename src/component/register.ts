@@ -2,18 +2,25 @@ import { setImmediate } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import { serviceAccountsIn } from "../flux/model/controllers";
 import { SYNC_KINDS } from "../flux/model/kinds";
+import { openCluster } from "../flux/operations/open-cluster";
 import { KINDS } from "../kube/live";
 import type { Manifest } from "../kube/object";
+import { commit } from "../phases/commit";
+import { controllersGate } from "../phases/controllers-gate";
+import type { Phase } from "../phases/phase";
+import { prepare } from "../phases/prepare";
+import { syncGate } from "../phases/sync-gate";
 import type { Desired } from "../plan/inputs";
 import type { PlannedObject } from "../plan/objects";
 import type { Plan } from "../plan/plan";
+import { type Claimed, claimNamespace } from "../teardown/claim-namespace";
 import type { ComponentContext, Dependencies } from "./context";
 import { registerCrd } from "./crds";
-import { toInput } from "./interop/values";
+import { resolveString, toInput } from "./interop/values";
 import { CHILD } from "./names";
 import { registerObject } from "./objects";
-import { PlannedSteps } from "./planned-steps";
-import type { SourceResources } from "./sources/source";
+import type { SourceCredentials, SourceResources } from "./sources/source";
+import { type Command, type CommandOptions, registerCommand } from "./steps/command";
 
 export interface Results {
   readonly commit: pulumi.Output<string>;
@@ -45,7 +52,23 @@ export async function register(
 ): Promise<Results> {
   const { config } = context;
   const credentials = await source.credentials;
-  const steps = new PlannedSteps(context, desired, plan, credentials);
+  const registerPhase = <Output>(
+    name: string,
+    options: Pick<CommandOptions, "after" | "environment">,
+    work: (phase: Phase, previous: Output | undefined) => Promise<Output>,
+  ): Promise<Command<Output>> =>
+    registerCommand(
+      context,
+      name,
+      { ...options, rerunToken: plan.rerunTokens.phases, keepToken: plan.unreadable },
+      (step, previous) => {
+        const { open: openSource, syncKey } = credentials;
+        return work(
+          { config, desired, plan, step, cluster: openCluster(plan.cluster, step), openSource, syncKey },
+          previous,
+        );
+      },
+    );
 
   const remaining = new Set(plan.objects.filter((planned) => !isCrd(planned)));
   /** Registers the objects that `select` picks from those that are not registered yet. */
@@ -63,47 +86,37 @@ export async function register(
     NEEDED_TO_START.includes(kind) || (kind === "Secret" && metadata.name === config.secretNames.imagePull);
 
   // The teardown precedes every write: it claims the install, and it can destroy a bootstrap that failed half-way.
-  const teardown = steps.teardown(credentials.resources);
-  const isSyncKind = (kind: string): boolean => SYNC_KINDS.includes(kind);
-  const admitted = steps.checkAdmission((kind) => kind !== KINDS.crd.kind && !isSyncKind(kind), [teardown]);
-  const prepared = [
-    admitted,
-    steps.disablePruning([teardown]),
-    steps.migrateCrds([teardown]),
-    steps.recordReaders([teardown]),
-  ];
-  const {
-    resource: publication,
-    published,
+  const teardown = await registerTeardown(context, desired, plan, credentials);
+  const files = source.registerFiles?.(desired.rendered.managedFiles) ?? [];
+  const committed = await registerPhase(
+    CHILD.commit,
+    { after: [teardown, ...credentials.resources, ...files] },
     commit,
-  } = await source.publish(desired.rendered.managedFiles, plan, prepared);
-  const pause = steps.pauseSelfManagement(published, [publication]);
-  const beforeObjects = [teardown, pause];
+  );
+  const published = committed.output.commit.apply((text) => toInput(text, config.secrets));
 
-  const namespace = await objects(({ kind }) => kind === "Namespace", beforeObjects);
+  const namespace = await objects(({ kind }) => kind === "Namespace", [teardown, committed.resource]);
   const neededToStart = await objects(isNeededToStart, namespace);
   // The first readiness probe is the longest wait of a run, so the Deployments follow only what their pods need.
-  const crds = steps.applyCrds(beforeObjects);
-  const fromFolder = steps.applyPrerequisites([...neededToStart, crds]);
-  const deployments = await objects(({ kind }) => kind === "Deployment", [fromFolder]);
-  const others = await objects(({ kind }) => !isSyncKind(kind), deployments);
+  const prepared = await registerPhase(CHILD.prepare, { after: [...namespace, ...neededToStart] }, prepare);
+  const deployments = await objects(({ kind }) => kind === "Deployment", [prepared.resource]);
+  const others = await objects(({ kind }) => !SYNC_KINDS.includes(kind), deployments);
   for (const planned of plan.objects.filter(isCrd)) registerCrd(context, planned);
   const tokens = ["data.git", "data.health", "data.secrets", ...(config.source.ref ? ["data.revision"] : [])];
   const stateConfigMap = registerObject(context, provider, plan.stateConfigMap, deployments, tokens);
 
-  const controllersGate = steps.controllersGate([
-    steps.restartControllers(deployments),
-    steps.removeLeftovers([...others, stateConfigMap]),
-  ]);
-  const syncAdmitted = steps.checkAdmission(isSyncKind, deployments, CHILD.syncAdmission);
+  const beforeGate = [...deployments, ...others, stateConfigMap];
+  const available = await registerPhase(CHILD.controllersGate, { after: beforeGate }, controllersGate);
   // The source and the root follow the gate. A controller that reconciles them before the other controllers' Services
   // answer spends its retries on sending an event or on downloading the artifact, which slows the first sync.
-  const syncObjects = await objects(() => true, [controllersGate, syncAdmitted]);
-  const syncGate = steps.syncGate(published, pause, syncObjects);
-  steps.removeLeftoverSecrets([syncGate.resource]);
+  const syncObjects = await objects(() => true, [available.resource]);
+  const environment = { ...credentials.gateEnvironment, FLUX_BOOTSTRAP_COMMIT: published };
+  const synced = await registerPhase(CHILD.syncGate, { after: syncObjects, environment }, async (phase) =>
+    syncGate(phase, await resolveString(published)),
+  );
 
   return {
-    commit,
+    commit: committed.output.commit.apply((revision) => revision.replace(/.*@(sha1:)?/, "")),
     namespace: onceCreated(namespace, config.namespace),
     sourceName: onceCreated(syncObjects, config.install.source.name),
     kustomizationName: onceCreated(syncObjects, config.install.root.name),
@@ -112,8 +125,28 @@ export async function register(
       neededToStart,
       toInput(serviceAccountsIn(plan.objects.map(({ manifest }) => manifest))),
     ),
-    revision: syncGate.output.revision.apply((text) => toInput(text, config.secrets)),
+    revision: synced.output.revision.apply((text) => toInput(text, config.secrets)),
   };
+}
+
+async function registerTeardown(
+  context: ComponentContext,
+  { config, owner }: Desired,
+  plan: Plan,
+  { resources, hasDeployKeys, gitFiles }: SourceCredentials,
+): Promise<pulumi.Resource> {
+  const { cluster, inventory, rerunTokens, unreadable } = plan;
+  const { install, timeoutSeconds } = config;
+  const { keepNamespace, forgetUnreachable, drain } = config.destroy;
+  const settings = { keepNamespace, forgetUnreachable, drain, hasDeployKeys, gitFiles, timeoutSeconds };
+  const teardown = { cluster, install, inventory, ...settings };
+  const options = { after: resources, rerunToken: rerunTokens.claim, keepToken: unreadable, teardown };
+  const claim = { owner: owner.stack, holder: owner.urn, claimStamp: rerunTokens.claim };
+  const labels = plan.objects.find(({ manifest }) => manifest.kind === "Namespace")?.manifest.metadata.labels;
+  const { resource } = await registerCommand<Claimed>(context, CHILD.teardown, options, (step, previous) =>
+    claimNamespace(openCluster(cluster, step), { namespace: install.namespace, labels, claim }, previous, step),
+  );
+  return resource;
 }
 
 function isCrd({ manifest }: PlannedObject): boolean {

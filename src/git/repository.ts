@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { sha256 } from "../lib/digest";
+import { environment } from "../lib/environment";
 import { Failure } from "../lib/failure";
 import { retry, type RetryContext, type RetryOptions } from "../lib/retry";
 import { compareVersions } from "../lib/version";
@@ -134,6 +135,7 @@ export class Repository {
   }
 
   async git(args: readonly string[], { input, env, config, tolerate }: GitOptions = {}): Promise<Buffer | undefined> {
+    environment().signal?.throwIfAborted();
     if (!this.initialized) await this.initialize();
     const settings = { ...(await this.settings()), ...config };
     const { ok, stdout, stderr } = await this.workspace.run("git", args, {
@@ -238,7 +240,8 @@ function gitEnvironment(remote: Remote): NodeJS.ProcessEnv {
     GIT_ALLOW_PROTOCOL: "ssh:https:http",
     GIT_SSH_COMMAND: SSH_COMMAND,
     GIT_SSH_VARIANT: "ssh",
-    SSH_AUTH_SOCK: remote.transport === "ssh" && remote.key === "agent" ? process.env.SSH_AUTH_SOCK : undefined,
+    SSH_AUTH_SOCK:
+      remote.transport === "ssh" && remote.key === "agent" ? environment().variables.SSH_AUTH_SOCK : undefined,
     // A proxy from the arguments applies even to a host that NO_PROXY exempts.
     ...(remote.transport === "http" && remote.proxy ? { NO_PROXY: undefined, no_proxy: undefined } : {}),
   };

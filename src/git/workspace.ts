@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { environment } from "../lib/environment";
 import { Failure } from "../lib/failure";
 
 export interface RunOptions {
@@ -26,8 +26,8 @@ const MAX_OUTPUT = 32 * 1024 * 1024;
 const INHERITED = /^(PATH|PATHEXT|SYSTEMROOT|PROGRAMDATA|TMPDIR|TE?MP|SSL_CERT_(FILE|DIR)|(HTTPS?|ALL|NO)_PROXY)$/i;
 
 /**
- * Pulumi cancels a step with SIGKILL, so the step cannot clean up. This script outlives the step: each line of its input
- * lists the process groups that are running, and the input ends when the step does. gpg-agent exits once its home is gone.
+ * Pulumi may end this process with SIGKILL, which leaves no time to clean up. This script outlives it: each line of its input
+ * lists the process groups that are running, and the input ends when this process does. gpg-agent exits once its home is gone.
  */
 const CLEANUP = `while read -r line; do groups=$line; done; for group in $groups; do kill -s KILL -- "-$group"; done; rm -rf -- "$1"`;
 
@@ -36,11 +36,11 @@ const CLEANUP = `while read -r line; do groups=$line; done; for group in $groups
  * process ends, those programs are killed and the folder is removed.
  */
 export class Workspace {
-  readonly directory = mkdtempSync(join(tmpdir(), `${PREFIX}${process.pid}-`));
+  readonly directory = mkdtempSync(join(environment().tmpdir, `${PREFIX}${process.pid}-`));
   /** The process groups that are running. */
   private readonly children = new Set<number>();
   private readonly cleanup = spawn("/bin/sh", ["-c", CLEANUP, "flux-bootstrap-cleanup", this.directory], {
-    env: { PATH: process.env.PATH },
+    env: { PATH: environment().variables.PATH },
     stdio: ["pipe", "ignore", "ignore"],
     detached: true,
   });
@@ -66,7 +66,9 @@ export class Workspace {
 
   run(program: string, args: readonly string[], options: RunOptions = {}): Promise<RunResult> {
     const { input, env, idle = 120_000, deadline = Infinity } = options;
-    const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
+    const inherited = Object.fromEntries(
+      Object.entries(environment().variables).filter(([name]) => INHERITED.test(name)),
+    );
     const child = spawn(program, args, {
       cwd: this.directory,
       env: { ...inherited, HOME: this.directory, GNUPGHOME: this.directory, LC_ALL: "C", ...env },
@@ -131,8 +133,8 @@ export class Workspace {
 
 /** Removes the workspaces that outlived their cleanup script, as after a power cut, since private keys are in there. */
 function removeAbandoned(): void {
-  for (const name of readdirSync(tmpdir()).filter((name) => name.startsWith(PREFIX))) {
-    const path = join(tmpdir(), name);
+  for (const name of readdirSync(environment().tmpdir).filter((name) => name.startsWith(PREFIX))) {
+    const path = join(environment().tmpdir, name);
     try {
       // A step in another container may share this folder. We cannot see its process, so we also check the age.
       const old = Date.now() - statSync(path).mtimeMs > 3_600_000;

@@ -1,4 +1,5 @@
 import { execFile, type ExecFileException } from "node:child_process";
+import { environment } from "../lib/environment";
 import { Failure } from "../lib/failure";
 import { type JsonObject, objectsAt, tryParseJson } from "../lib/json";
 
@@ -36,9 +37,9 @@ export async function runPlugin(
 ): Promise<ExecCredential> {
   const { apiVersion, command, cluster } = plugin;
   const info = JSON.stringify({ kind: "ExecCredential", apiVersion, spec: { cluster, interactive: false } });
-  const env = { ...process.env, ...plugin.env, KUBERNETES_EXEC_INFO: info };
+  const env = { ...environment().variables, ...plugin.env, KUBERNETES_EXEC_INFO: info };
   const [error, stdout, stderr] = await new Promise<[ExecFileException | null, string, string]>((resolve) => {
-    const options = { env, signal, timeout: TIMEOUT, maxBuffer: MAX_OUTPUT };
+    const options = { env, cwd: environment().cwd, signal, timeout: TIMEOUT, maxBuffer: MAX_OUTPUT };
     let printed = "";
     let prompt: NodeJS.Timeout | undefined;
     const child = execFile(command, plugin.args, options, (...outcome) => {

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { decodeText } from "../lib/decode-text";
+import { environment, homeFolder } from "../lib/environment";
 import { Failure } from "../lib/failure";
 import { isObject, type JsonObject } from "../lib/json";
 import { parseYaml } from "../lib/yaml/parse";
@@ -20,9 +20,9 @@ export function badKubeconfig(cause: string, remedy: string, evidence?: string[]
 
 /** Loads the `kubeconfig` argument. As in the Kubernetes provider, it is a path if that file exists, else contents. */
 export function loadGiven(pathOrContents: string): KubeconfigFile {
-  const path = pathOrContents.replace(/^~(?=$|\/)/, () => homedir());
   // Unlike kubectl, the provider resolves relative paths against the working directory, not the file's folder.
-  const base = process.cwd();
+  const base = environment().cwd;
+  const path = resolve(base, pathOrContents.replace(/^~(?=$|\/)/, homeFolder));
   if (existsSync(path)) return { config: parseFile(path), base };
   if (/\n|:\s|^\s*\{/.test(pathOrContents.trim())) return { config: parse(pathOrContents, "`kubeconfig`"), base };
 
@@ -37,16 +37,16 @@ export function loadGiven(pathOrContents: string): KubeconfigFile {
 
 /** The files that kubectl would read, in order of precedence. */
 export function loadAmbient(): KubeconfigFile[] {
-  const listed = process.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
-  const paths = listed.length > 0 ? listed : [join(homedir(), ".kube", "config")];
-  const present = paths.filter((path) => existsSync(path));
+  const listed = environment().variables.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
+  const paths = listed.length > 0 ? listed : [join(homeFolder(), ".kube", "config")];
+  const present = paths.map((path) => resolve(environment().cwd, path)).filter((path) => existsSync(path));
   if (present.length === 0) {
     throw badKubeconfig(
       `There is no kubeconfig ${listed.length > 0 ? "at any path in KUBECONFIG" : "at ~/.kube/config"}.`,
       "Set `kubeconfig`, or point KUBECONFIG at the file that holds the context.",
     );
   }
-  return present.map((path) => ({ config: parseFile(path), base: dirname(resolve(path)) }));
+  return present.map((path) => ({ config: parseFile(path), base: dirname(path) }));
 }
 
 /** Reads a kubeconfig or a file that it names. Errors say `what` and omit the path, which may be a pasted key. */
@@ -60,7 +60,7 @@ export function readFile(path: string, what: string): Buffer {
   throw badKubeconfig(
     `${what} cannot be read: ${reason}.`,
     "Give an absolute path to a readable file. In a kubeconfig passed as `kubeconfig`, the Kubernetes provider " +
-      `starts relative paths at ${process.cwd()}.`,
+      `starts relative paths at ${environment().cwd}.`,
   );
 }
 

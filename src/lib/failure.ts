@@ -14,11 +14,24 @@ export interface Problem {
 
 /** An expected way to fail, as opposed to a bug. */
 export class Failure extends Error {
-  constructor(readonly problem: Problem) {
+  /** `problem` and the others. */
+  readonly problems: readonly [Problem, ...Problem[]];
+
+  constructor(
+    readonly problem: Problem,
+    ...others: readonly Problem[]
+  ) {
     super(describe(problem));
     this.name = "Failure";
+    this.problems = [problem, ...others];
   }
 }
+
+export const INTERRUPTED: Problem = {
+  code: "interrupted",
+  cause: "the run ended while the component was still at work",
+  remedy: "Act on the other error, if there is one, and run again.",
+};
 
 export function describe({ code, cause, evidence = [], remedy }: Problem): string {
   const lines = evidence.flatMap((entry) => entry.split("\n")).map((line) => `    ${line}`);
@@ -26,7 +39,7 @@ export function describe({ code, cause, evidence = [], remedy }: Problem): strin
 }
 
 /** The text with which a run fails. */
-export function describeError(...problems: readonly Problem[]): string {
+export function describeError({ problems }: Failure): string {
   return `${problems.map(describe).join("\n\n")}\n  Manual: ${manualPage("troubleshooting.md")}`;
 }
 

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { environment } from "./environment";
 import { Failure, type Problem } from "./failure";
 
 /** The deadline of a step, and the function that reports its progress. */
@@ -48,6 +49,7 @@ export async function retry<T>(
   const seen = new Map<string, { since: number; last: number }>();
   let previous: Problem | undefined;
   for (let count = 1; ; count++) {
+    environment().signal?.throwIfAborted();
     const attemptStarted = Date.now();
     let problem: Problem;
     try {

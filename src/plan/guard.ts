@@ -1,7 +1,7 @@
 import { serviceAccountsIn } from "../flux/model/controllers";
 import { guardRef, WAYS_ON } from "../flux/model/guard";
 import { stateConfigMapRef } from "../flux/model/install-ref";
-import type { GuardRequest } from "../flux/operations/guard/raise";
+import type { GuardRequest } from "../guard/raise";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import { renderVariables } from "../flux/render/variables";
 import { KINDS } from "../kube/live";

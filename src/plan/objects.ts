@@ -11,7 +11,7 @@ import {
   REPLACE_TOKEN,
 } from "../flux/model/metadata";
 import type { ClusterState } from "../flux/operations/read-cluster";
-import { annotation, type LiveObject } from "../kube/live";
+import { annotation, KINDS, type LiveObject } from "../kube/live";
 import { type Manifest, refOf } from "../kube/object";
 import { digest } from "../lib/digest";
 import { isObject } from "../lib/json";
@@ -126,4 +126,20 @@ function driftOf(
 function contentDigest(manifest: Manifest): string {
   const { data } = manifest;
   return digest(isObject(data) ? { ...manifest, data: Object.keys(data).sort() } : manifest);
+}
+
+/** The service accounts that exist, and that gain, change or lose an annotation from the arguments or the patches. */
+export function reannotatedAccounts(cluster: ClusterState, manifests: readonly Manifest[]): string[] {
+  const changed = manifests.filter((manifest) => {
+    const live = manifest.kind === KINDS.serviceAccount.kind ? liveObject(cluster, refOf(manifest)) : undefined;
+    const wanted = manifest.metadata.annotations ?? {};
+    const applied = Object.keys(live?.metadata.annotations ?? {}).filter(
+      (key) =>
+        ownsField(live, "metadata", "annotations", key) &&
+        !/^(flux-bootstrap|pulumi\.com)\//.test(key) &&
+        key !== PRUNE,
+    );
+    return live && [...Object.keys(wanted), ...applied].some((key) => annotation(live, key) !== wanted[key]);
+  });
+  return changed.map(({ metadata }) => metadata.name);
 }

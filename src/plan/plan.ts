@@ -15,11 +15,11 @@ import type { Problem } from "../lib/failure";
 import { canonicalJson } from "../lib/json";
 import { orUnknown } from "../lib/unknown";
 import { deletedByLastRun, deletedEntry } from "./deleted";
-import { type PlannedGuard, planGuard, standingGuardWarnings, unguardedSince } from "./guard";
+import { planGuard, type PlannedGuard, standingGuardWarnings, unguardedSince } from "./guard";
 import { handEditWarnings } from "./hand-edits";
 import { health } from "./health";
 import { type Desired, liveCrds, liveObject, type Observed, type ReadResult } from "./inputs";
-import { isLastApplied, type PlannedObject, planObject } from "./objects";
+import { isLastApplied, type PlannedObject, planObject, reannotatedAccounts } from "./objects";
 import { missingShards, type PlannedPrerequisites, planPrerequisites } from "./prerequisites";
 import { decidePruning } from "./prune/consent";
 import { recordSecrets } from "./recorded-secrets";
@@ -33,8 +33,6 @@ import { summarize } from "./summary";
 export interface Plan {
   /** How the steps reach the cluster. */
   readonly cluster: PinnedClusterAccess;
-  /** The stack that claims the install. */
-  readonly owner: string;
   readonly objects: readonly PlannedObject[];
   /** Our ConfigMap with the Flux version and the rerun tokens. The teardown step adds its claim. */
   readonly stateConfigMap: PlannedObject;
@@ -43,10 +41,13 @@ export interface Plan {
   readonly inventory: Inventory;
   readonly crdVersions: CrdVersions;
   readonly guard?: PlannedGuard;
-  /** A step runs again when its token changes. */
-  readonly rerunTokens: Readonly<
-    Record<"commit" | "pruning" | "claim" | "gates" | "leftovers" | "variables" | "revision", string>
-  >;
+  /** The service accounts whose live annotations this update changes. */
+  readonly reannotatedAccounts: readonly string[];
+  /**
+   * The teardown runs again when `claim` changes, and all four phases when `phases` does. The commit phase then pushes or
+   * resolves only for a new `source`, and records the readers only for new `variables`.
+   */
+  readonly rerunTokens: Readonly<Record<"claim" | "phases" | "source" | "variables", string>>;
   /** Set when a preview failed to read a live object. Pulumi then keeps the rerun tokens that the state holds. */
   readonly unreadable: boolean;
   /** What a preview opens with. */
@@ -55,7 +56,7 @@ export interface Plan {
 }
 
 export interface Refused {
-  readonly refusals: readonly Problem[];
+  readonly refusals: readonly [Problem, ...Problem[]];
   readonly warnings: readonly string[];
 }
 
@@ -80,13 +81,12 @@ export function plan(desired: Desired, observed: Observed): Plan | Refused {
     since: unguardedSince(desired, cluster),
   };
   const pruning = guardState && observed.pruneProof && decidePruning(desired, observed.pruneProof, guardState);
-  refused.push(...(pruning?.refusals ?? []));
-  if (refused.length > 0) return { refusals: refused, warnings: standingGuardWarnings(desired, cluster) };
+  const [refusal, ...others] = [...refused, ...(pruning?.refusals ?? [])];
+  if (refusal) return { refusals: [refusal, ...others], warnings: standingGuardWarnings(desired, cluster) };
 
   const configMapRef = stateConfigMapRef(config.namespace);
   const configMap = cluster && liveObject(cluster, configMapRef);
   const stored = configMap?.data ?? {};
-  const needsMigration = cluster && liveCrds(cluster).some((crd) => droppedVersions(crd, crdVersions).length > 0);
   const inventory = inventoryOf(desired, manifests);
   const { toRemove = [], kept = [] } = cluster ? removals(desired, cluster, manifests, inventory) : {};
   const isTakeover = stored.owner !== undefined && stored.owner !== desired.owner.stack;
@@ -97,15 +97,21 @@ export function plan(desired: Desired, observed: Observed): Plan | Refused {
   /** Keeps the stored token while the step has nothing to do. */
   const token = (storedToken: string | undefined, keep: boolean): string =>
     orUnknown(cluster && (keep && storedToken !== undefined ? storedToken : newToken));
-  const commitToken = token(stored.git, holdsOurFiles(observed.source) && !needsMigration);
+  const commitToken = token(stored.git, holdsOurFiles(observed.source));
+  const needsMigration = cluster && liveCrds(cluster).some((crd) => droppedVersions(crd, crdVersions).length > 0);
   const guard = planGuard(desired, observed, manifests, pruning);
   // The sync gate lifts the guard. A preview that lacks a value for the proof cannot tell whether there will be one.
   const mayGuard = guard !== undefined || (!observed.pruneProof && !observed.source.problem);
-  const healthToken = token(stored.health, faults.length === 0 && toRemove.length === 0 && !mayGuard);
+  const healthToken = token(
+    stored.health,
+    faults.length === 0 && toRemove.length === 0 && !mayGuard && !needsMigration,
+  );
   const { revision, warnings: sourceWarnings = [] } = observed.source.state ?? {};
   const isResolved = holdsOurFiles(observed.source) && keepsRevision(config, observed, objects);
-  // The token of resolve-ref is the revision that the prune proof has read, where there is one.
+  // This token is the revision that the prune proof has read, where there is one.
   const revisionToken = orUnknown(cluster && ((isResolved ? stored.revision : undefined) ?? revision ?? newToken));
+  const sourceToken = config.source.ref ? revisionToken : commitToken;
+  const claimToken = isTakeover ? takeoverToken(newToken, stored.owner ?? "") : token(stored.claimStamp, keepsClaim);
   const unreadable = observed.cluster.problem !== undefined || (cluster?.unreadable.length ?? 0) > 0;
 
   const isFirstRun = stored.git === undefined;
@@ -114,7 +120,6 @@ export function plan(desired: Desired, observed: Observed): Plan | Refused {
   const repairs = isFirstRun ? [] : repairsIn(objects, faults, observed.source.state, records);
   return {
     cluster: { ...config.cluster, pinned: observed.pinnedContext },
-    owner: desired.owner.stack,
     objects,
     stateConfigMap: {
       manifest: {
@@ -138,15 +143,12 @@ export function plan(desired: Desired, observed: Observed): Plan | Refused {
     inventory,
     crdVersions,
     guard,
+    reannotatedAccounts: cluster ? reannotatedAccounts(cluster, manifests) : [],
     rerunTokens: {
-      commit: commitToken,
-      pruning: digest([commitToken, healthToken]),
-      claim: isTakeover ? takeoverToken(newToken, stored.owner ?? "") : token(stored.claimStamp, keepsClaim),
-      // The gates run again whenever an object is applied again or something is unhealthy.
-      gates: digest([annotationsOf(objects), healthToken]),
+      claim: claimToken,
+      phases: digest([annotationsOf(objects), healthToken, sourceToken, claimToken, inventory, config.waitFor]),
+      source: sourceToken,
       variables: digest(annotationsOf(objects.filter(({ manifest }) => isVariables(config, manifest)))),
-      leftovers: healthToken,
-      revision: config.source.ref ? revisionToken : "",
     },
     unreadable,
     summary: summarize({ desired, observed, objects, crdVersions, records, pruning }),

@@ -1,33 +1,23 @@
 import { type Controller, controllersIn } from "../flux/model/controllers";
 import { KINDS } from "../kube/live";
-import { idOf, type Manifest, manifestFor, refOf } from "../kube/object";
+import { idOf, type Manifest, refOf } from "../kube/object";
 import { objectsAt } from "../lib/json";
-import { orUnknown } from "../lib/unknown";
 import { liveObject, type Observed } from "./inputs";
 
 /** The objects that Flux's folder adds and that Flux cannot start without. */
 export interface PlannedPrerequisites {
   readonly objects: readonly Manifest[];
   readonly shards: readonly Controller[];
-  /** Set when a preview failed to read the source or the cluster. Pulumi then keeps the objects that the state holds. */
-  readonly unreadable: boolean;
 }
 
 export function planPrerequisites(
-  { cluster, source, prerequisites }: Observed,
+  { prerequisites = [] }: Observed,
   manifests: readonly Manifest[],
 ): PlannedPrerequisites {
-  const unreadable = (source.problem ?? cluster.problem) !== undefined;
-  if (!prerequisites || !(source.state ?? source.problem)) {
-    // A saved plan must allow for whatever the update finds in Git.
-    const name = orUnknown(undefined);
-    const objects = [manifestFor({ ...KINDS.deployment, name })];
-    return { objects, shards: controllersIn(objects), unreadable };
-  }
   const ours = new Set(manifests.map(idOf));
   const objects = prerequisites.filter((object) => !ours.has(idOf(object)));
   const services = objects.filter(({ kind }) => kind === KINDS.service.kind);
-  return { objects, shards: controllersIn([...runningShards(objects), ...services]), unreadable };
+  return { objects, shards: controllersIn([...runningShards(objects), ...services]) };
 }
 
 /** The Deployments of the shards, without those that Git scales to zero. */

@@ -1,7 +1,9 @@
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
+import { COMMAND_TYPE } from "../component/names";
+import { stepMocks } from "../component/steps/mocked";
 import { HOST_KEY, keyOutputs } from "./keys";
 import { buildUnpatched } from "./kustomize";
-import { stepOutputs } from "./steps";
+import { STEP_OUTPUTS } from "./steps";
 
 type Outputs = Record<string, unknown>;
 
@@ -14,6 +16,7 @@ type Outputs = Record<string, unknown>;
  * resource, and every function call that is not private to the component; what they return takes precedence.
  */
 export function withFluxMocks(mocks: Partial<pulumi.runtime.Mocks> = {}): pulumi.runtime.Mocks {
+  stepMocks.outputOf = (step, config) => STEP_OUTPUTS[step]?.(config);
   return {
     async newResource(args) {
       const inputs = args.inputs as Outputs;
@@ -28,13 +31,13 @@ export function withFluxMocks(mocks: Partial<pulumi.runtime.Mocks> = {}): pulumi
 }
 
 function resourceOutputs(type: string, name: string, inputs: Outputs): Outputs | undefined {
-  if (type === "command:local:Command") return stepOutputs(inputs.create, inputs.stdin);
+  if (type === COMMAND_TYPE && String(pulumi.runtime.unwrapRpcSecret(inputs.stdin)).includes("globalThis.call"))
+    return { stdout: "", stderr: "" };
   if (type === "tls:index/privateKey:PrivateKey" && /-(push|sync)-key-\d/.test(name)) return keyOutputs(name);
   return undefined;
 }
 
 function privateCall(token: string, inputs: Outputs): Outputs | undefined {
-  if (token === "command:local:run") return stepOutputs(inputs.command, inputs.stdin);
   if (token === "kubernetes:kustomize:directory") return buildUnpatched(String(inputs.directory));
   return undefined;
 }

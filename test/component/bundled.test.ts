@@ -7,7 +7,7 @@ import { ARGS } from "./harness";
 
 const CHECKOUT = join(__dirname, "..", "..");
 
-test("a program that a bundler has made into one file finds the code of every step", async () => {
+test("a program that a bundler has made into one file finds the scripts of its Commands", async () => {
   const contents = `
     const pulumi = require("@pulumi/pulumi");
     const { FluxBootstrap } = require("./dist");

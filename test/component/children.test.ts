@@ -1,5 +1,4 @@
 import * as pulumi from "@pulumi/pulumi";
-import { MockMonitor } from "@pulumi/pulumi/runtime/mocks";
 import type { FluxBootstrap } from "../../src";
 import { keyOutputs } from "../../src/testing/keys";
 import { bootstrap, isSecret, type Run, unknown, UNKNOWN, valueOf } from "./harness";
@@ -14,21 +13,11 @@ beforeAll(async () => (plain = await bootstrap()));
 describe("children, whose types and names every state holds", () => {
   test("through github", () => {
     expect(plain.resources.map(({ type, name }) => `${type} ${name}`).sort()).toEqual([
-      "command:local:Command flux-apply-prerequisites",
-      "command:local:Command flux-check-admission",
-      "command:local:Command flux-check-sync-admission",
       "command:local:Command flux-commit",
       "command:local:Command flux-controllers-gate",
-      "command:local:Command flux-crds",
-      "command:local:Command flux-disable-pruning",
-      "command:local:Command flux-hold",
-      "command:local:Command flux-migrate-crds",
       "command:local:Command flux-pin-context",
+      "command:local:Command flux-prepare",
       "command:local:Command flux-push-deploy-key-1-repository",
-      "command:local:Command flux-remove-leftover-secrets",
-      "command:local:Command flux-remove-leftovers",
-      "command:local:Command flux-restart-controllers",
-      "command:local:Command flux-sync-access",
       "command:local:Command flux-sync-deploy-key-1-repository",
       "command:local:Command flux-sync-gate",
       "command:local:Command flux-teardown",
@@ -75,16 +64,11 @@ describe("children, whose types and names every state holds", () => {
       "HTTPS",
       { github: undefined, git: { url: "https://git.example.com/fleet.git", http: { password: "token" } } },
       [],
-      [...push, ...sync, "Command flux-sync-access"],
+      [...push, ...sync],
     ],
     ["a rotation", { keyGeneration: 2 }, [...keysOf("push", "2"), ...keysOf("sync", "2")], [...push, ...sync]],
     ["a writable sync key", { sync: { readWriteKey: true } }, keysOf("sync", "1-rw"), sync],
-    [
-      "the user's Secret",
-      { sync: { existingSecret: true } },
-      [],
-      [...sync, "Command flux-sync-access", "Secret flux-flux-system"],
-    ],
+    ["the user's Secret", { sync: { existingSecret: true } }, [], [...sync, "Secret flux-flux-system"]],
     ["git.push false", { git: { push: false } }, keysOf("push", "1-ro"), push],
     ["rootResources", { rootResources: ["apps"] }, ["RepositoryFile flux-root-kustomization.yaml"], []],
   ])("%s", async (_, args, added, removed) => {
@@ -95,28 +79,19 @@ describe("children, whose types and names every state holds", () => {
 
 describe("order", () => {
   test.each([
-    ["Command flux-sync-access", "RepositoryDeployKey flux-sync-deploy-key-1"],
-    ["Command flux-commit", "RepositoryDeployKey flux-push-deploy-key-1"],
-    ["Command flux-commit", "Command flux-sync-access"],
-    ["Command flux-commit", "Command flux-disable-pruning"],
-    ["Command flux-commit", "Command flux-migrate-crds"],
-    ["Command flux-controllers-gate", "Command flux-remove-leftovers"],
-    ["Command flux-remove-leftover-secrets", "Command flux-sync-gate"],
     ["Command flux-teardown", "RepositoryDeployKey flux-push-deploy-key-1"],
     ["Command flux-teardown", "RepositoryDeployKey flux-sync-deploy-key-1"],
-    ["Command flux-disable-pruning", "Command flux-teardown"],
-    ["Command flux-migrate-crds", "Command flux-teardown"],
+    ["Command flux-commit", "RepositoryDeployKey flux-push-deploy-key-1"],
+    ["Command flux-commit", "RepositoryDeployKey flux-sync-deploy-key-1"],
     ["Command flux-commit", "Command flux-teardown"],
-    ["Command flux-hold", "Command flux-commit"],
-    ["Command flux-crds", "Command flux-commit"],
-    ["Namespace flux-flux-system", "Command flux-hold"],
+    ["Namespace flux-flux-system", "Command flux-commit"],
     ["Secret flux-flux-system", "Namespace flux-flux-system"],
+    ["Command flux-prepare", "Command flux-commit"],
+    ["Command flux-prepare", "NetworkPolicy flux-allow-egress"],
+    ["Deployment flux-source-controller", "Command flux-prepare"],
+    ["Command flux-controllers-gate", "Secret flux-flux-system"],
     ["GitRepository flux-flux-system", "Secret flux-flux-system"],
-    ["Command flux-crds", "Command flux-teardown"],
-    ["Deployment flux-source-controller", "Command flux-crds"],
-    ["Deployment flux-source-controller", "Command flux-apply-prerequisites"],
-    ["Command flux-apply-prerequisites", "NetworkPolicy flux-allow-egress"],
-    ["GitRepository flux-flux-system", "Command flux-crds"],
+    ["GitRepository flux-flux-system", "Command flux-prepare"],
     ["GitRepository flux-flux-system", "Command flux-controllers-gate"],
     ["Command flux-controllers-gate", "Deployment flux-kustomize-controller"],
     ["Kustomization flux-flux-system", "Command flux-controllers-gate"],
@@ -193,7 +168,8 @@ describe("secrets", () => {
       imagePullSecret: "registry",
       registryCredentials: { username: "flux", password: "marker-registry" },
     });
-    expect(JSON.stringify(result.get("Command flux-commit").inputs)).toContain("marker-git");
+    expect(JSON.stringify(result.get("Command flux-teardown").inputs)).toContain("marker-cluster");
+    expect(JSON.stringify(result.get("Command flux-commit").inputs)).not.toContain("marker-");
     expect(inTheClear(result)).not.toContain("marker-");
     for (const id of ["Secret flux-flux-system", "Secret flux-registry"]) {
       expect(isSecret(result.get(id).inputs.data)).toBe(true);
@@ -220,14 +196,15 @@ describe("secrets", () => {
 });
 
 test("with the cluster and the repository unknown, a preview lists every child and contacts neither", async () => {
-  const spy = jest.spyOn(MockMonitor.prototype, "invoke");
+  const spy = jest.spyOn(jest.requireActual("../../src/component/steps/mocked"), "mockedOutput");
   const result = await bootstrap({ kubeconfig: unknown(), github: { repository: unknown() } }, {}, { preview: true });
-  const asked = spy.mock.calls.map(([request]) => request.getArgs().toJavaScript().command);
+  const asked = spy.mock.calls.map(([step]) => step);
   spy.mockRestore();
 
   expect(ids(result)).toEqual(ids(plain));
   expect(result.get("GitRepository flux-flux-system").inputs.spec).toBe(UNKNOWN);
-  expect(asked.filter(Boolean)).toEqual(["flux-bootstrap:read-release"]);
+  expect(asked).toContain("release");
+  for (const step of ["cluster", "source", "builds"]) expect(asked).not.toContain(step);
 });
 
 test("a null that a patch leaves in an object is not sent to the provider", async () => {

@@ -2,7 +2,6 @@ import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { dependencies, peerDependencies } from "../../package.json";
 
-// The steps' libraries are bundled, and so are only development dependencies.
 test("a program loads no library that the package does not declare", () => {
   const entryPoints = ["index", "testing"].map((name) => join(__dirname, "../../dist", `${name}.js`));
   const external = Object.keys({ ...dependencies, ...peerDependencies });

@@ -20,7 +20,7 @@ beforeAll(async () => {
 test("other arguments and a package with another teardown do not drain, and protect blocks a destroy", async () => {
   const before = `
     const zlib = require("zlib");
-    const steps = require(${JSON.stringify(join(__dirname, "../../dist/bundles/steps.json"))});
+    const steps = require(${JSON.stringify(join(__dirname, "../../dist/bundles/scripts.json"))});
     const code = zlib.brotliDecompressSync(Buffer.from(steps.teardown, "base64")) + ";";
     steps.teardown = zlib.brotliCompressSync(code).toString("base64");`;
   await world.set({ destroy: { drain: true, drainTimeout: "5m" } }, { before, options: "{ protect: true }" });

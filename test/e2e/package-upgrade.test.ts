@@ -36,10 +36,14 @@ async function bootstrapWith(release: string, world: World, args: object): Promi
 /** Version 1 had a Kubernetes resource for each CRD. Those leave the state, and `observe` shows that the CRDs stay. */
 const FORMER_CRD_RESOURCE = "kubernetes:apiextensions.k8s.io/v1:CustomResourceDefinition";
 
-/** With a tag, nothing is committed any more. None of these children has a delete that does anything. */
-const FORMER_COMMIT_RESOURCES = /flux-(commit|pause-source)\b|RepositoryFile/;
+/** The phases have taken over from these Commands. None of them has a delete. */
+const FORMER_COMMANDS =
+  /\bflux-(sync-access|check-(sync-)?admission|disable-pruning|migrate-crds|record-readers|resolve-\w+|pause-source|hold|crds|apply-prerequisites|restart-controllers|remove-leftovers|remove-leftover-secrets)(\s|$)/;
+
 const isFormer = (text: string, world: World) =>
-  text.includes(FORMER_CRD_RESOURCE) || (world.args.sync?.ref && FORMER_COMMIT_RESOURCES.test(text));
+  text.includes(FORMER_CRD_RESOURCE) ||
+  FORMER_COMMANDS.test(text) ||
+  (world.args.sync?.ref && text.includes("RepositoryFile"));
 
 /** What a preview would replace or delete. A new release may add and update children. */
 async function replacedOrDeleted(world: World): Promise<string[]> {

@@ -108,7 +108,7 @@ test("a kubeconfig that becomes unknown replaces nothing", async () => {
 test("a pause that runs again on its own is resumed", async () => {
   await world.repository.commit({ "README.md": "Flux is now past our commit.\n" });
   await world.reconcile();
-  const [urn] = /urn:pulumi:[^"]*::flux-hold/.exec(await world.stack.export())!;
+  const [urn] = /urn:pulumi:[^"]*::flux-commit/.exec(await world.stack.export())!;
   await world.up(`--replace=${urn}`);
   const annotations = await kubectl("get", "deployments,kustomizations", "-o", "jsonpath={..metadata.annotations}");
   expect(annotations).not.toContain("kustomize.toolkit.fluxcd.io/reconcile");

@@ -35,8 +35,6 @@ test("Flux may prune none of the objects that the repository holds", () => {
 });
 
 describe("removals", () => {
-  const unchanged = accepted(planFor(desiredOf(), installedCluster())).rerunTokens;
-
   test.each<[string, object, string[], ((objects: any) => unknown)?]>([
     ["nothing has changed", {}, []],
     ["network policies are turned off", { networkPolicy: false }, ["NetworkPolicy/flux-system/allow"]],
@@ -51,10 +49,10 @@ describe("removals", () => {
   ])("when %s", (_, args, removed, ...[change]) => {
     const cluster = installedCluster();
     change?.(cluster.objects);
-    const { messages, rerunTokens } = accepted(planFor(desiredOf(args), cluster));
+    const { messages, stateConfigMap } = accepted(planFor(desiredOf(args), cluster));
     const listed = messages.find(({ text }) => text.startsWith("To be removed:"))?.text.split("\n  ") ?? [];
     expect(listed.slice(1)).toEqual(removed);
-    expect(rerunTokens.leftovers !== unchanged.leftovers).toBe(removed.length > 0);
+    expect((stateConfigMap.manifest.data as any).health).toBe(removed.length > 0 ? "new" : "old");
   });
 
   test("a Secret that a patch still names stays", () => {

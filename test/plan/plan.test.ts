@@ -91,23 +91,23 @@ test.each<[string, keyof typeof ID, (live: any, objects: any) => unknown, string
   expect(parseInt(object.liveAnnotations[APPLIED]!)).toBe(count);
 });
 
-const COMMIT = ["commit", "pruning"];
-const GATES = ["pruning", "gates", "leftovers"];
+const COMMIT = ["phases", "source"];
+const GATES = ["phases"];
 
 test.each<[string, string[], (objects: any) => unknown, object?]>([
   ["a file differs in Git", COMMIT, () => 0, { source: { state: { changes: [{ path: "a", action: "update" }] } } }],
   ["the branch is missing", COMMIT, () => 0, { source: { state: { missingRef: "branch main", changes: [] } } }],
   ["the guard is needed", GATES, () => 0, { pruneProof: { ...NO_CHANGES, hasChanges: true } }],
   ["a preview fails to read Git", [], () => 0, { source: { problem: { code: "dns" } }, pruneProof: undefined }],
-  ["a preview has no key for Git yet", ["commit", ...GATES], () => 0, { source: {}, pruneProof: undefined }],
-  ["a CRD stores a dropped version", COMMIT, (o) => (o[ID.crd].status = { storedVersions: ["v1beta2", "v1"] })],
-  ["the component was renamed", ["claim"], (o) => (o[ID.state].data.holder = "urn:other")],
+  ["a preview has no key for Git yet", COMMIT, () => 0, { source: {}, pruneProof: undefined }],
+  ["a CRD stores a dropped version", GATES, (o) => (o[ID.crd].status = { storedVersions: ["v1beta2", "v1"] })],
+  ["the component was renamed", ["claim", "phases"], (o) => (o[ID.state].data.holder = "urn:other")],
   ["a controller is unavailable", GATES, (o) => (o[ID.deployment].status.availableReplicas = 0)],
-  ["an object is deleted", ["gates"], (o) => delete o[ID.secret]],
+  ["an object is deleted", GATES, (o) => delete o[ID.secret]],
   ["the source fails", GATES, (o) => (o[ID.source].status.conditions[0].status = "False")],
   ["an interrupted run left an object paused", GATES, (o) => (o[ID.source].metadata.annotations[PAUSED] = "held")],
-  ["our ConfigMap is deleted", [...COMMIT, "claim", "gates", "leftovers"], (o) => delete o[ID.state]],
-])("when %s, the steps that run again are %j", (_, steps, change, ...[observed]) => {
+  ["our ConfigMap is deleted", ["claim", ...COMMIT], (o) => delete o[ID.state]],
+])("when %s, the rerun tokens that change are %j", (_, steps, change, ...[observed]) => {
   expect(rerunSteps(after(change, observed))).toEqual(steps);
 });
 
@@ -122,11 +122,11 @@ test.each([
     metadata: { name: "apps" },
     status: { conditions },
   };
-  const { messages, rerunTokens } = accepted(
+  const { messages, stateConfigMap } = accepted(
     planFor(desiredOf({ waitFor: [{ kind: "Kustomization", name: "apps" }] }), cluster),
   );
   expect(messages.map(({ text }) => text)).toEqual(texts);
-  expect(rerunTokens.leftovers).toBe(texts.length > 0 ? "new" : "old");
+  expect((stateConfigMap.manifest.data as any).health).toBe(texts.length > 0 ? "new" : "old");
 });
 
 test("the summary names a cluster that is new to the stack", () => {
@@ -185,7 +185,7 @@ test("a preview that fails to read the cluster knows no token, and marks every o
   const result = accepted(
     planFor(desiredOf(), undefined, { cluster: { problem: { code: "api-unreachable" } as any } }),
   );
-  expect(result.rerunTokens).toMatchObject({ commit: UNKNOWN, claim: UNKNOWN, gates: UNKNOWN, leftovers: UNKNOWN });
+  expect(result.rerunTokens).toMatchObject({ source: UNKNOWN, claim: UNKNOWN, phases: UNKNOWN });
   expect(result.objects.filter(({ unreadable }) => !unreadable)).toEqual([]);
 });
 

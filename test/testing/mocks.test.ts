@@ -49,7 +49,7 @@ test.each([
 ])("a tag and an artifact have a revision too", async (args, revision, kind) => {
   const result = await bootstrap(args);
   expect(await valueOf(result.result.revision)).toMatch(revision);
-  expect(result.before(`${kind} flux-flux-system`)).toContain("Command flux-resolve-ref");
+  expect(result.before(`${kind} flux-flux-system`)).toContain("Command flux-commit");
 });
 
 test("the release has whichever controllers are asked for", async () => {

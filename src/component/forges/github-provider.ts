@@ -6,12 +6,11 @@ import { isObject, tryParseJson } from "../../lib/json";
 import { hasUnknown, orUnknown } from "../../lib/unknown";
 import { invokeFunction } from "../interop/invoke";
 import { resolveInputs } from "../interop/values";
-import type { ProviderEnvironment } from "../provider-environment";
 
 /** Reads the settings of the caller's provider in the provider's own order of precedence. It calls no API. */
 export async function readGitHubProvider(
   component: pulumi.ComponentResource,
-  variables: ProviderEnvironment["variables"],
+  variables: NodeJS.ProcessEnv,
 ): Promise<GitHubProvider> {
   const explicit = component.getProvider("github:index/repositoryDeployKey:RepositoryDeployKey") as
     github.Provider | undefined;

@@ -1,10 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { describeError, messageOf, type Problem } from "../../lib/failure";
-
-/** An error that Pulumi prints beside `resource`, without a stack trace. */
-export function resourceError(resource: pulumi.Resource, ...problems: readonly Problem[]): Error {
-  return new pulumi.ResourceError(describeError(...problems), resource, true);
-}
+import { Failure, INTERRUPTED, messageOf, type Problem } from "../../lib/failure";
 
 /**
  * Calls a provider function, and reports a failure as `problem` where Pulumi would print an unhandled exception. The
@@ -18,21 +13,17 @@ export async function invokeFunction<T>(
   try {
     return (await call({ parent })) ?? {};
   } catch (error) {
-    throw resourceError(parent, { ...problem, evidence: [providerMessage(parent, error)] });
+    throw new Failure({ ...problem, evidence: [providerMessage(error)] });
   }
 }
 
 /** The provider's message for a failed function. Throws `interrupted` when the engine cancelled the call. */
-export function providerMessage(parent: pulumi.Resource, error: unknown): string {
+export function providerMessage(error: unknown): string {
   // A provider that is bridged from Terraform puts even a single error in a list.
   const message = messageOf(error)
     .replace(/^invocation of \S+ returned an error: (1 error occurred:\s+\* )?/, "")
     .trimEnd();
   // The engine closes every provider as soon as one resource has failed.
   if (!/client connection is closing|monitor is terminating/.test(message)) return message;
-  throw resourceError(parent, {
-    code: "interrupted",
-    cause: "the run ended while the component was still reading",
-    remedy: "Act on the other error, if there is one, and run again.",
-  });
+  throw new Failure(INTERRUPTED);
 }

@@ -13,11 +13,3 @@ export function outputOf<Stage, T>(stage: Promise<Stage>, pick: (stage: Stage) =
   output.apply(() => undefined);
   return output;
 }
-
-/** Like `apply`, but gives an unknown for a resource that the engine skipped, which has no outputs. */
-export function applyIfSet<T>(
-  output: pulumi.Output<string | undefined>,
-  convert: (text: string) => T,
-): pulumi.Output<T> {
-  return output.apply((text) => (text === undefined ? pulumi.unknown : convert(text))) as pulumi.Output<T>;
-}

@@ -1,12 +1,10 @@
-import type { local } from "@pulumi/command";
 import type * as pulumi from "@pulumi/pulumi";
 import type { ManagedFiles } from "../../flux/render/managed-files";
 import type { SecretData } from "../../flux/render/secrets";
-import type { SourceAccess } from "../../flux/sources/open";
-import type { SourceState, SourceStateRequest, SyncKey } from "../../flux/sources/source";
+import type { Source, SourceState, SourceStateRequest, SyncKey } from "../../flux/sources/source";
+import type { Step } from "../../lib/step";
 import type { ReadResult } from "../../plan/inputs";
-import type { Plan } from "../../plan/plan";
-import type { GitFiles } from "../../steps/teardown";
+import type { GitFiles } from "../../teardown/destroy";
 import type { Dependencies } from "../context";
 
 /**
@@ -24,14 +22,16 @@ export interface SourceResources {
   readonly hasSecret: boolean;
   /** Resolves once the credentials are generated and registered. */
   readonly credentials: Promise<SourceCredentials>;
-  /** Runs the read-source step. An update waits until the source accepts our credentials. */
+  /** An update waits until the source accepts our credentials. */
   read(request: SourceStateRequest): Promise<ReadResult<SourceState>>;
-  /** Registers the resources that make the source ready for Flux, after `checks`. It raises the guard before any change. */
-  publish(files: ManagedFiles, plan: Plan, checks: readonly (local.Command | undefined)[]): Promise<Publication>;
+  /** Shows the files that a commit is going to hold. */
+  registerFiles?(files: ManagedFiles): pulumi.Resource[];
 }
 
 export interface SourceCredentials {
-  readonly access: SourceAccess;
+  /** False in a preview that does not know the address or a credential. */
+  readonly isKnown: boolean;
+  readonly open: (step: Step) => Source;
   /** The resources that make up the credentials. A destroy revokes them only after the teardown has run. */
   readonly resources: Dependencies;
   readonly secretData?: SecretData;
@@ -42,12 +42,4 @@ export interface SourceCredentials {
   readonly hasDeployKeys?: boolean;
   /** Set when a destroy deletes our files from Git. */
   readonly gitFiles?: GitFiles;
-}
-
-export interface Publication {
-  readonly resource: pulumi.Resource;
-  /** What Flux has to apply: our commit, or the revision that a tag, a range or a digest has resolved to. */
-  readonly published: pulumi.Output<string>;
-  /** The component's `commit` output. */
-  readonly commit: pulumi.Output<string>;
 }

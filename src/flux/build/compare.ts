@@ -25,22 +25,18 @@ export type InputsResult =
   | { readonly inputs?: undefined; readonly absent: true; readonly error?: undefined }
   | { readonly inputs?: undefined; readonly absent?: undefined; readonly error: string };
 
-export interface InputComparisons {
-  /** One for each request. */
-  readonly results: readonly ("unchanged" | { readonly before?: InputsResult; readonly after: InputsResult })[];
-  /** The contents of the results' files in base64, by id. */
-  readonly contents: Readonly<Record<string, string>>;
-}
+export type Comparison = "unchanged" | { readonly before?: InputsResult; readonly after: InputsResult };
 
 /** Errors in one folder's files, which say nothing about the other folders. */
 const LOCAL_ERRORS: readonly ErrorCode[] = ["bad-kustomization", "too-large"];
 
+/** Adds the files of the results to `contents`, by id. */
 export async function compareBuildInputs(
   requests: readonly ComparisonRequest[],
   openCheckout: OpenCheckout,
-): Promise<InputComparisons> {
+  contents: Map<string, Buffer>,
+): Promise<Comparison[]> {
   const open = artifactOpener(openCheckout);
-  const contents: Record<string, string> = {};
 
   const attempt = (work: Promise<InputsResult>): Promise<InputsResult> =>
     work.catch((error: unknown) => {
@@ -55,8 +51,7 @@ export async function compareBuildInputs(
   const read = async ({ artifact, path }: BuildLocation, found: InputsResult): Promise<InputsResult> => {
     const tree = await open(artifact);
     const files = tree && found.inputs ? await readBuildInputs(tree, path, found.inputs) : {};
-    for (const [file, bytes] of Object.entries(files))
-      contents[found.inputs?.ids[file] ?? ""] ??= bytes.toString("base64");
+    for (const [file, bytes] of Object.entries(files)) contents.set(found.inputs?.ids[file] ?? "", bytes);
     return found;
   };
 
@@ -73,5 +68,5 @@ export async function compareBuildInputs(
     ]);
     return { before: readOld, after: readCurrent };
   });
-  return { results: await Promise.all(results), contents };
+  return Promise.all(results);
 }

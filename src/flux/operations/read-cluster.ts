@@ -8,7 +8,7 @@ import { type GuardedRun, guardedRunsOf, guardRef } from "../model/guard";
 import type { InstallRef } from "../model/install-ref";
 import { COMPONENT_KINDS, FLUX_KINDS } from "../model/kinds";
 import { COMPONENT, PART_OF_FLUX, SHARD_KEY, SHARD_ROLE } from "../model/metadata";
-import { readPolicy } from "./guard/record";
+import { readPolicy } from "../../guard/record";
 import { listRemovable, listSyncInputs, readersOf } from "./leftovers";
 
 export interface ClusterStateRequest {

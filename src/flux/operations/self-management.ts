@@ -1,9 +1,9 @@
 import type { KubeClient } from "../../kube/client";
 import { annotation, type LiveObject, mergeFields } from "../../kube/live";
-import type { ObjectRef } from "../../kube/object";
+import { type Manifest, type ObjectRef, refOf } from "../../kube/object";
 import type { InstallRef } from "../model/install-ref";
 import type { FluxObject } from "../model/kinds";
-import { APPLIED, FIELD_MANAGER, FLUX_FIELD_MANAGER, PAUSED, RECONCILE } from "../model/metadata";
+import { FIELD_MANAGER, FLUX_FIELD_MANAGER, isAppliedAs, PAUSED, RECONCILE } from "../model/metadata";
 import { samePath } from "../model/paths";
 import { commitOf } from "../model/revision";
 
@@ -11,8 +11,8 @@ export interface PauseRequest {
   readonly install: InstallRef;
   /** The path that the root is about to get. */
   readonly path: string;
-  /** The controllers and the two sync objects, each with the `APPLIED` annotation that it is about to get. */
-  readonly objects: readonly (ObjectRef & { readonly applied: string })[];
+  /** The controllers and the two sync objects, as they are about to be applied. */
+  readonly objects: readonly Manifest[];
 }
 
 /**
@@ -28,12 +28,13 @@ export async function pauseSelfManagement(
   const root = await cluster.get<FluxObject>(install.root);
   if (!root) return false;
   const isBehind = commitOf(root.status?.lastAppliedRevision) !== commitOf(published);
-  for (const ref of objects) {
-    const live = await cluster.get(ref);
-    if (!live) continue;
-    if (isBehind) await pause(cluster, live);
-    if (annotation(live, APPLIED) !== ref.applied) await takeOverManagedFields(cluster, ref);
-  }
+  const pairs = await Promise.all(
+    objects.map(async (planned) => ({ planned, live: await cluster.get(refOf(planned)) })),
+  );
+  const changed = pairs.filter(({ planned, live }) => live && !isAppliedAs(live, planned));
+  // The sync gate runs, and so resumes Flux, whenever an object is applied.
+  if (isBehind && changed.length > 0) for (const { live } of pairs) if (live) await pause(cluster, live);
+  for (const { planned } of changed) await takeOverManagedFields(cluster, refOf(planned));
   // In the old artifact, the new path lacks Flux's folder. If the root built that, Flux would prune itself.
   if (samePath(root.spec?.path, path) || root.spec?.suspend) return false;
   await cluster.patch(root, { metadata: { annotations: { [PAUSED]: "suspended" } }, spec: { suspend: true } });

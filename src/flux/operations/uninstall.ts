@@ -6,7 +6,7 @@ import { retry, type RetryContext } from "../../lib/retry";
 import type { InstallRef } from "../model/install-ref";
 import type { Inventory } from "../model/inventory";
 import { INSTANCE, instanceSelector, PART_OF_FLUX } from "../model/metadata";
-import { liftGuard } from "./guard/lift";
+import { liftGuard } from "../../guard/lift";
 import { objectsToDeleteOnDestroy } from "./leftovers";
 
 /** A pod on a lost node never terminates. It can do no harm without its service account, which is deleted next. */

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
 import { sha256 } from "../../lib/digest";
+import { environment, homeFolder } from "../../lib/environment";
 import type { Release } from "./release";
 
 // An entry is a line with a digest, then the parsed release as JSON, which reads a hundred times faster than YAML.
@@ -12,8 +12,8 @@ import type { Release } from "./release";
 const FORMAT = 1;
 
 function entryPath(key: string): string {
-  const configured = process.env.XDG_CACHE_HOME;
-  const root = configured && isAbsolute(configured) ? configured : join(homedir(), ".cache");
+  const configured = environment().variables.XDG_CACHE_HOME;
+  const root = configured && isAbsolute(configured) ? configured : join(homeFolder(), ".cache");
   return join(root, "pulumi-flux-bootstrap", `releases-${FORMAT}`, key);
 }
 

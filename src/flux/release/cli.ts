@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
+import { environment } from "../../lib/environment";
 import { MAX_BYTES } from "./files";
 
 /** Every known component is exported, wanted or not, so that the cached release serves every stack. */
@@ -14,7 +15,9 @@ const KNOWN_COMPONENTS = [
 ];
 
 async function flux(...args: string[]): Promise<string> {
-  return (await promisify(execFile)("flux", args, { env: process.env, maxBuffer: MAX_BYTES, timeout: 60_000 })).stdout;
+  return (
+    await promisify(execFile)("flux", args, { env: environment().variables, maxBuffer: MAX_BYTES, timeout: 60_000 })
+  ).stdout;
 }
 
 /** The manifests built into the `flux` on PATH, if it is exactly `version` and has the `wanted` components. */

@@ -1,12 +1,12 @@
 import { createReadStream } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
-import { homedir } from "node:os";
-import { basename, join } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import { extract } from "tar-stream";
 import { decodeText } from "../../lib/decode-text";
+import { environment, homeFolder } from "../../lib/environment";
 import { Failure, messageOf } from "../../lib/failure";
 
 /** The size limit for a download, a file, a folder or an unpacked archive. A release is 0.4 MiB in nine files. */
@@ -33,7 +33,7 @@ export async function readFiles(location: string): Promise<ReleaseFiles> {
   try {
     const path = location.startsWith("file://")
       ? fileURLToPath(location)
-      : location.replace(/^~(?=$|[/\\])/, () => homedir());
+      : resolve(environment().cwd, location.replace(/^~(?=$|[/\\])/, homeFolder));
     if (!(await stat(path)).isDirectory()) return await unpack(await readAtMost(path, MAX_BYTES, location), location);
 
     const names = (await readdir(path)).filter(isYaml);
@@ -51,7 +51,7 @@ export async function readFiles(location: string): Promise<ReleaseFiles> {
     throw new Failure({
       code: "manifests-unreadable",
       cause: `cannot read \`manifests\`: ${messageOf(error)}`,
-      remedy: `Correct the path. A relative one starts at ${process.cwd()}.`,
+      remedy: `Correct the path. A relative one starts at ${environment().cwd}.`,
     });
   }
 }

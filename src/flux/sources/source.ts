@@ -8,11 +8,17 @@ import type { ManagedFiles } from "../render/managed-files";
 import type { OverwrittenValue } from "../render/overwritten";
 
 /**
- * How steps read the source that Flux syncs from. There is one implementation for each kind of source, and
- * `openSource` chooses it. The resources of a source, such as its keys, are in component/sources.
+ * How steps read the source that Flux syncs from. There is one implementation for each kind of source.
+ * The resources of a source, such as its keys, are in component/sources.
  */
 export interface Source {
   read(request: SourceStateRequest, options: RetryOptions): Promise<SourceState>;
+  /** Tries the cluster's own credentials, where it has any that this machine can try. */
+  checkClusterAccess?(): Promise<void>;
+  /** Commits our files, unless the source holds them already, and gives the commit. Absent when the cluster follows a `ref`. */
+  push?(files: ManagedFiles, startFrom: string | undefined): Promise<string>;
+  /** Where `push` commits to, or what `resolve` resolves. */
+  readonly location: readonly unknown[];
   /** Waits until the tag, the range or the digest names a revision. That is empty when this machine cannot read it. */
   resolve(): Promise<string>;
   /** Whether a `revision` that Flux reports is the one that we `published`, or a later one. Fails if `files` are lost. */

@@ -1,5 +1,6 @@
 import { BlockList, isIP } from "node:net";
 import { unescape } from "node:querystring";
+import { environment } from "../environment";
 
 /** A URL's host, without the brackets of an IPv6 address. */
 export function hostOf(url: URL): string {
@@ -14,7 +15,7 @@ export function parseProxy(address: string): URL {
 }
 
 /** The proxy that a Go program would use for `url`, so that we connect in the same way as Pulumi's providers. */
-export function proxyFor(url: URL, env: NodeJS.ProcessEnv = process.env): URL | undefined {
+export function proxyFor(url: URL, env: NodeJS.ProcessEnv = environment().variables): URL | undefined {
   const secure = url.protocol === "https:";
   const address = variable(env, secure ? "HTTPS_PROXY" : "HTTP_PROXY");
   const host = hostOf(url);
@@ -25,7 +26,7 @@ export function proxyFor(url: URL, env: NodeJS.ProcessEnv = process.env): URL | 
 }
 
 /** The proxy for an `ssh://` URL. Like the flux CLI, takes it from ALL_PROXY, and ignores any but a SOCKS5 proxy. */
-export function socksProxyFor(url: URL, env: NodeJS.ProcessEnv = process.env): URL | undefined {
+export function socksProxyFor(url: URL, env: NodeJS.ProcessEnv = environment().variables): URL | undefined {
   const address = variable(env, "ALL_PROXY").trim();
   if (!/^socks5h?:\/\//i.test(address) || !URL.canParse(address)) return undefined;
   return isExempt(env, hostOf(url).toLowerCase(), url.port || "22") ? undefined : new URL(address);

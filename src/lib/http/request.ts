@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
+import { environment } from "../environment";
 import { messageOf } from "../failure";
 import { ConnectionPool, type Tls } from "./connection-pool";
 import { parseProxy, proxyFor } from "./proxy";
@@ -67,6 +68,7 @@ async function exchange<T>(
   signal?: AbortSignal,
 ): Promise<T> {
   const { method = "GET", body, tls, timeout = DEFAULT_TIMEOUT, pool = sharedPool } = options;
+  environment().signal?.throwIfAborted();
   const url = new URL(address);
   const proxy = options.proxy ? parseProxy(options.proxy) : proxyFor(url);
   const length = body === undefined ? {} : { "content-length": Buffer.byteLength(body) };

@@ -1,4 +1,4 @@
-import type { BuildLocation, ComparisonRequest, InputComparisons, InputsResult } from "../../flux/build/compare";
+import type { BuildLocation, Comparison, ComparisonRequest, InputsResult } from "../../flux/build/compare";
 import { filesToBuild, PLACEHOLDER_NAMESPACE } from "../../flux/build/generate";
 import type { BuildInputs } from "../../flux/build/inputs";
 import type { BuildFiles } from "../../flux/build/load-restriction";
@@ -13,7 +13,7 @@ import type { BuildSettings } from "./cluster-model";
 
 /** All the reading that the prune proof needs. The component runs steps and kustomize for it. */
 export interface ProofReader {
-  compare(request: ComparisonRequest): Promise<InputComparisons["results"][number]>;
+  compare(request: ComparisonRequest): Promise<Comparison>;
   /** The contents of a file that `compare` has named. */
   contents(id: string): Buffer;
   variables(ref: ObjectRef): Promise<VariablesObject>;

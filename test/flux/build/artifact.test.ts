@@ -31,7 +31,11 @@ describe("a folder", () => {
 
   test("that has become empty is built, and one that is excluded is not", async () => {
     const at = (path: string, ignore: string) => ({ after: { artifact: source({ ignore }), path, components: [] } });
-    const { results } = await compareBuildInputs([at("apps/web", "*.yaml"), at("apps/web", "web/")], async () => tree);
+    const results = await compareBuildInputs(
+      [at("apps/web", "*.yaml"), at("apps/web", "web/")],
+      async () => tree,
+      new Map(),
+    );
     expect(results).toMatchObject([{ after: { inputs: { autoDiscovered: [] } } }, { after: { absent: true } }]);
   });
 

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Cluster, type Identity, startCluster, waitFor } from "../../../sandbox";
-import { enforce } from "../../../src/flux/operations/guard/enforce";
-import { liftGuard } from "../../../src/flux/operations/guard/lift";
-import { type GuardRequest, raiseGuard } from "../../../src/flux/operations/guard/raise";
-import { type GuardRecord, readPolicy, readRecord } from "../../../src/flux/operations/guard/record";
+import { enforce } from "../../../src/guard/enforce";
+import { liftGuard } from "../../../src/guard/lift";
+import { type GuardRequest, raiseGuard } from "../../../src/guard/raise";
+import { type GuardRecord, readPolicy, readRecord } from "../../../src/guard/record";
 import { KubeClient } from "../../../src/kube/client";
 import { connect } from "../../../src/kube/connection";
 import { configOf } from "../../support/arguments";

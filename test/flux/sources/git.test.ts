@@ -17,7 +17,7 @@ import { commitAndPush, resolveBase } from "../../../src/git/push";
 import { Repository } from "../../../src/git/repository";
 import type { Manifest } from "../../../src/kube/object";
 import { parseManifests } from "../../../src/kube/parse-manifests";
-import { locate } from "../../../src/steps/diagnosis/locate";
+import { locate } from "../../../src/gates/diagnosis/locate";
 import {
   AUTHOR,
   bootstrap,

@@ -114,7 +114,7 @@ export async function prove({ before, change, inventories, live = [], ownSpec, v
   const open: OpenCheckout = async ({ kind, spec, published }) =>
     spec.url === OWN_SPEC.url ? trees[published ? "after" : "before"] : unreadableTree([kind, spec], "another source");
 
-  const contents: Record<string, string> = {};
+  const contents = new Map<string, Buffer>();
   const built: string[] = [];
   const checkout = { kind: "GitRepository", spec: { ...OWN_SPEC, ...ownSpec } };
   const own = {
@@ -128,11 +128,9 @@ export async function prove({ before, change, inventories, live = [], ownSpec, v
   const fluxObjects = objects.filter((object) => isBuildKind(object) || object.kind === "HelmRelease");
   const reader = {
     async compare(request) {
-      const output = await compareBuildInputs([request], open);
-      Object.assign(contents, output.contents);
-      return output.results[0]!;
+      return (await compareBuildInputs([request], open, contents))[0]!;
     },
-    contents: (id) => Buffer.from(contents[id]!, "base64"),
+    contents: (id) => contents.get(id)!,
     async variables(ref) {
       const found = objects.find((object) => idOf(object) === idOf(ref));
       return found ? variablesIn(found) : "missing";

@@ -1,12 +1,15 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { GitSourceConfig } from "../../../args/git-source";
 import type { KeyRole, SshAccess } from "../../../git/remote";
+import { scanHostKey } from "../../../git/ssh/client";
+import { fingerprints, knownHostsName } from "../../../git/ssh/known-hosts";
+import { digest } from "../../../lib/digest";
 import { whenKnown } from "../../../lib/unknown";
 import type { ComponentContext } from "../../context";
 import type { Forge } from "../../forges/forge";
 import { resolveString } from "../../interop/values";
 import { CHILD } from "../../names";
-import { registerStep } from "../../run-step";
+import { type CommandStep, registerCommand } from "../../steps/command";
 
 export interface HostKeys {
   readonly knownHosts: Promise<string>;
@@ -20,15 +23,30 @@ export function registerHostKeys(
   forge: Forge,
 ): Partial<Record<KeyRole, Promise<HostKeys>>> {
   /** The keys that the arguments give, else those that the forge publishes, else the key that the server first shows. */
-  const hostKeys = async ({ url, knownHosts, hostKeyAlgorithms }: SshAccess, name?: string): Promise<HostKeys> => {
+  const hostKeys = async ({ url, knownHosts, hostKeyAlgorithms }: SshAccess, role: KeyRole): Promise<HostKeys> => {
     const known = knownHosts ?? (await forge.hostKeys(url));
     if (known !== undefined) return { knownHosts: Promise.resolve(known) };
     const input = { url: whenKnown(url, () => `ssh://${new URL(url).host}`), hostKeyAlgorithms };
-    const { resource, output } = registerStep(context, "scan-host-key", input, { after: [], name });
+    const options = { after: [], rerunToken: digest(input) };
+    const { resource, output } = await registerCommand(context, CHILD.hostKeys(role), options, pinHostKey(input));
     return { knownHosts: resolveString(output.knownHosts), resource };
   };
   const { access, existingSecret, sharesHostKeys } = source;
-  const push = access.push.transport === "ssh" ? hostKeys(access.push) : undefined;
+  const push = access.push.transport === "ssh" ? hostKeys(access.push, "push") : undefined;
   if (access.sync.transport !== "ssh" || existingSecret) return { push };
-  return { push, sync: push && sharesHostKeys ? push : hostKeys(access.sync, CHILD.syncHostKeys) };
+  return { push, sync: push && sharesHostKeys ? push : hostKeys(access.sync, "sync") };
+}
+
+/** Pins the server's host key on first use, and keeps it for as long as the server is the same. */
+function pinHostKey(
+  input: Pick<SshAccess, "url" | "hostKeyAlgorithms">,
+): CommandStep<{ server: string; knownHosts: string }> {
+  return async (step, previous) => {
+    const server = [knownHostsName(input.url), ...(input.hostKeyAlgorithms ?? [])].join(" ");
+    if (previous?.server === server) return previous;
+    const knownHosts = await scanHostKey(input, step);
+    const pinned = fingerprints(knownHosts).join(", ");
+    step.log("info", `Pinned the host key ${pinned}. Set git.ssh.knownHosts to choose it yourself.`);
+    return { server, knownHosts };
+  };
 }

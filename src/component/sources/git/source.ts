@@ -1,7 +1,6 @@
-import type { local } from "@pulumi/command";
 import { generatesKeys, type GitSourceConfig } from "../../../args/git-source";
 import { gitSecretData } from "../../../flux/render/secrets";
-import type { SourceAccess } from "../../../flux/sources/open";
+import { gitSource, type GitSourceAccess } from "../../../flux/sources/git/source";
 import type { SourceState, SyncKey } from "../../../flux/sources/source";
 import { type GitEndpoint, publicKeyIn } from "../../../git/remote";
 import { fingerprint } from "../../../git/ssh/key";
@@ -10,10 +9,8 @@ import type { ReadResult } from "../../../plan/inputs";
 import type { ComponentContext } from "../../context";
 import { githubForge } from "../../forges/github";
 import { manualForge } from "../../forges/manual";
-import { raiseGuard } from "../../guard";
-import { invokeStep, PREVIEW_ATTEMPTS, registerStep, rerunOn } from "../../run-step";
-import { showInTerminal } from "../../terminal";
-import { resolveRef } from "../resolve-ref";
+import { PREVIEW_ATTEMPTS, read } from "../../steps/read";
+import { showInTerminal } from "../../steps/terminal";
 import type { SourceResources } from "../source";
 import { registerCredential } from "./credential";
 import { registerFiles } from "./files";
@@ -35,13 +32,7 @@ export async function registerGitSource(
   const push = registerCredential(context, source, forge, "push", hostKeys.push);
   const sync = source.existingSecret ? undefined : registerCredential(context, source, forge, "sync", hostKeys.sync);
   const syncUrl = source.access.sync.url;
-  const accessThrough = (endpoint: GitEndpoint): SourceAccess => ({
-    kind: source.kind,
-    endpoint,
-    branch: target.branch,
-    ref: source.ref,
-    syncUrl,
-  });
+  const accessThrough = (endpoint: GitEndpoint): GitSourceAccess => ({ endpoint, target, ref: source.ref, syncUrl });
 
   const shownKeys: string[] = [];
   /** One message for each key, because Pulumi shows only the first line of a message until the run ends. */
@@ -66,60 +57,44 @@ export async function registerGitSource(
     syncPublicKey: sync?.publicKey,
     hasSecret: sync !== undefined,
 
-    credentials: Promise.all([push.ready, sync?.ready]).then(([{ endpoint, resources }, cluster]) => ({
-      access: {
+    credentials: Promise.all([push.ready, sync?.ready]).then(([{ endpoint, resources }, cluster]) => {
+      const access = {
         ...accessThrough(endpoint),
         mirror: source.isMirror ? mirrorEndpoint(endpoint, cluster?.endpoint, syncUrl) : undefined,
-      },
-      resources: [...resources, ...(cluster?.resources ?? [])],
-      secretData: cluster && gitSecretData(cluster.endpoint.remote),
-      syncKey: cluster && syncKeyOf(cluster.endpoint),
-      gateEnvironment: cluster?.deployKey && { FLUX_BOOTSTRAP_DEPLOY_KEY: cluster.deployKey.id },
-      hasDeployKeys: source.github !== undefined && generatesKeys(source.access),
-      gitFiles: config.destroy.deleteGitFiles ? { endpoint, target, path: config.path, syncUrl } : undefined,
-    })),
+        cluster: cluster && syncAccessCheck && { ...syncAccessCheck, endpoint: viaProxyOf(endpoint, cluster.endpoint) },
+      };
+      return {
+        isKnown: !hasUnknown({ ...access, cluster: undefined }),
+        open: (step) => gitSource(access, step),
+        resources: [...resources, ...(cluster?.resources ?? [])],
+        secretData: cluster && gitSecretData(cluster.endpoint.remote),
+        syncKey: cluster && syncKeyOf(cluster.endpoint),
+        gateEnvironment: cluster?.deployKey && { FLUX_BOOTSTRAP_DEPLOY_KEY: cluster.deployKey.id },
+        hasDeployKeys: source.github !== undefined && generatesKeys(source.access),
+        gitFiles: config.destroy.deleteGitFiles ? { endpoint, target, path: config.path, syncUrl } : undefined,
+      };
+    }),
 
     async read(request) {
       const { endpoint } = await push.ready;
-      const read = (attempts?: number): Promise<ReadResult<SourceState>> =>
-        invokeStep(context, "read-source", { ...request, source: accessThrough(endpoint), attempts });
-      if (preview) return read(PREVIEW_ATTEMPTS);
-      if (endpoint.keyRegistration !== "manual" && !source.ref) return read();
-      const first = await read(PREVIEW_ATTEMPTS);
+      const access = accessThrough(endpoint);
+      const attempt = (attempts?: number): Promise<ReadResult<SourceState>> =>
+        read(context, "source", [{ ...access, target: target.branch }, request], (step) =>
+          gitSource(access, step).read(request, { attempts }),
+        );
+      if (preview) return attempt(PREVIEW_ATTEMPTS);
+      if (endpoint.keyRegistration !== "manual" && !source.ref) return attempt();
+      const first = await attempt(PREVIEW_ATTEMPTS);
       if (first.problem?.code === "key-rejected") [endpoint, (await sync?.ready)?.endpoint].forEach(showKeyToRegister);
       if (first.problem?.code === "missing-tag") {
         context.log("info", `Waiting up to ${config.timeout} for a push: ${first.problem.cause}`);
       }
-      const result = first.problem ? await read() : first;
+      const result = first.problem ? await attempt() : first;
       for (const key of shownKeys) showInTerminal(key);
       return result;
     },
 
-    async publish(managedFiles, plan, after) {
-      const [{ endpoint, resources }, cluster] = await Promise.all([push.ready, sync?.ready]);
-      const credentials = [...resources, ...(cluster?.resources ?? [])];
-      // A URL or a key that the cluster cannot use must not reach a working Flux, not even through Git.
-      let accessCheck: local.Command | undefined;
-      if (cluster && syncAccessCheck) {
-        const input = { ...syncAccessCheck, endpoint: viaProxyOf(endpoint, cluster.endpoint), branch: target.branch };
-        accessCheck = registerStep(context, "check-sync-access", input, { after: credentials }).resource;
-      }
-      if (source.ref) return resolveRef(context, plan, accessThrough(endpoint), [...after, accessCheck]);
-      await raiseGuard(context, plan, [...after, accessCheck]);
-      const input = {
-        cluster: plan.cluster,
-        install: config.install,
-        owner: plan.owner,
-        endpoint,
-        target,
-        managedFiles,
-      };
-      const { resource, output } = registerStep(context, "commit", input, {
-        ...rerunOn(plan.rerunTokens.commit, plan),
-        after: [...after, ...credentials, ...registerFiles(context, managedFiles), accessCheck],
-      });
-      return { resource, published: output.commit, commit: output.commit };
-    },
+    registerFiles: source.ref ? undefined : (files) => registerFiles(context, files),
   };
 }
 

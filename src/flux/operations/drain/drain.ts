@@ -5,7 +5,7 @@ import { Failure } from "../../../lib/failure";
 import { retry, type RetryContext } from "../../../lib/retry";
 import type { InstallRef } from "../../model/install-ref";
 import type { Inventory } from "../../model/inventory";
-import { liftGuard } from "../guard/lift";
+import { liftGuard } from "../../../guard/lift";
 import { advance, describeLeft, isBeingDeleted, uidRefOf } from "./deletion";
 import { Dependents } from "./dependents";
 import { type Deployed, isOwner, readDeployed, treeOf } from "./deployed";

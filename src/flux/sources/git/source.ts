@@ -1,35 +1,47 @@
 import { isAtOrAfter } from "../../../git/history";
+import type { PushTarget } from "../../../git/push";
 import type { GitEndpoint } from "../../../git/remote";
 import { Repository } from "../../../git/repository";
 import { Tree } from "../../../git/tree";
-import { retry, type RetryContext, type RetryOptions, withTimeout } from "../../../lib/retry";
+import { credentialsIn } from "../../../lib/redact";
+import { retry, type RetryOptions, withTimeout } from "../../../lib/retry";
+import type { Step } from "../../../lib/step";
 import { referenceMismatches } from "../../model/reference";
 import { commitOf } from "../../model/revision";
 import type { Source } from "../source";
 import { changesToAdd } from "./changes";
 import { checkoutOpener, type RetryMirror } from "./checkout";
+import { checkClusterAccess, type ClusterEndpoint } from "./cluster-access";
+import { pushFiles } from "./push";
 import { readBranch } from "./read";
 import { findTag, readTag, requireTag, revisionOf, type TagReference } from "./tags";
 
 export interface GitSourceAccess {
-  readonly kind: "GitRepository";
   /** The remote that this machine reads, and pushes to. */
   readonly endpoint: GitEndpoint;
-  readonly branch: string;
-  /** Set when the cluster follows a tag, and not `branch`. */
+  readonly target: PushTarget;
+  /** Set when the cluster follows a tag, and not the branch. */
   readonly ref?: TagReference;
   /** The URL that the cluster fetches from. */
   readonly syncUrl: string;
   /** Set when `syncUrl` is another repository than the one that we push to, with the way in which we can read it. */
   readonly mirror?: GitEndpoint;
+  /** Set when the cluster has credentials or a URL of its own, which this machine can try. */
+  readonly cluster?: ClusterEndpoint;
 }
 
-export function gitSource(access: GitSourceAccess, context: RetryContext): Source {
-  const { endpoint, branch, ref, syncUrl } = access;
+export function gitSource(access: GitSourceAccess, context: Step): Source {
+  context.addSecrets(() => credentialsIn(access));
+  const { endpoint, target, ref, syncUrl, cluster } = access;
+  const { branch } = target;
   const withRepository = <T>(work: (repository: Repository) => Promise<T>, options?: RetryOptions): Promise<T> =>
     Repository.retry("the repository", endpoint, context, work, options);
 
   return {
+    location: [endpoint.remote.url, ref ?? branch],
+    checkClusterAccess: cluster && (() => checkClusterAccess(cluster, branch, context)),
+    push: ref ? undefined : (files, startFrom) => pushFiles(endpoint, target, files, startFrom, context),
+
     read: (request, options) =>
       withRepository(
         (repository) =>

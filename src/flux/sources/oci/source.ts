@@ -1,6 +1,8 @@
 import { cached } from "../../../lib/batch";
 import { Failure } from "../../../lib/failure";
-import { retry, type RetryContext } from "../../../lib/retry";
+import { credentialsIn } from "../../../lib/redact";
+import { retry } from "../../../lib/retry";
+import type { Step } from "../../../lib/step";
 import { Registry, type RegistryAccess } from "../../../oci/registry";
 import type { OpenCheckout } from "../../build/artifact";
 import { type FileTree, unreadableTree } from "../../build/file-tree";
@@ -11,7 +13,6 @@ import type { Source, SourceState } from "../source";
 import { filesOf, findArtifact, type OciArtifact, selectedMediaType } from "./artifact";
 
 export interface OciSourceAccess {
-  readonly kind: "OCIRepository";
   readonly registry: RegistryAccess;
   readonly ref: Reference;
   /** Set when the cluster has a login and this machine has none. The registry is then never contacted from here. */
@@ -20,7 +21,8 @@ export interface OciSourceAccess {
 
 const NO_LOGIN = "only the cluster can log in to the registry";
 
-export function ociSource(access: OciSourceAccess, context: RetryContext): Source {
+export function ociSource(access: OciSourceAccess, context: Step): Source {
+  context.addSecrets(() => credentialsIn(access));
   const { ref, onlyClusterLogsIn } = access;
   const { url } = access.registry;
   const registry = new Registry(access.registry);
@@ -56,7 +58,7 @@ export function ociSource(access: OciSourceAccess, context: RetryContext): Sourc
   const trees = new Map<string, Promise<FileTree>>();
   const open: OpenCheckout = async ({ kind, spec, revision }) => {
     const unreadable = (reason: string): FileTree => unreadableTree([kind, spec, revision], reason);
-    if (kind !== access.kind || (spec.url !== url && revision === undefined)) {
+    if (kind !== "OCIRepository" || (spec.url !== url && revision === undefined)) {
       return unreadable(`its ${kind} is not the source that we sync from`);
     }
     if (onlyClusterLogsIn) return unreadable(NO_LOGIN);
@@ -77,6 +79,8 @@ export function ociSource(access: OciSourceAccess, context: RetryContext): Sourc
   };
 
   return {
+    location: [url, ref],
+
     read: ({ managedFiles }, options) => retry("the artifact", context, () => read(managedFiles), options),
 
     resolve: () =>

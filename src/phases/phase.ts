@@ -1,0 +1,57 @@
+import type { Config } from "../args/config";
+import type { Controller } from "../flux/model/controllers";
+import { secretValues } from "../flux/model/variables";
+import { checkAdmission } from "../flux/operations/check-admission";
+import type { Source, SyncKey } from "../flux/sources/source";
+import { Gate } from "../gates/gate";
+import type { KubeClient } from "../kube/client";
+import type { Manifest } from "../kube/object";
+import { retry } from "../lib/retry";
+import type { Step } from "../lib/step";
+import type { Desired } from "../plan/inputs";
+import type { Plan } from "../plan/plan";
+
+/** What the four phases of an update work with. */
+export interface Phase {
+  readonly config: Config;
+  readonly desired: Desired;
+  readonly plan: Plan;
+  readonly cluster: KubeClient;
+  readonly step: Step;
+  readonly openSource: (step: Step) => Source;
+  /** The cluster's SSH key, for error messages. */
+  readonly syncKey?: SyncKey;
+}
+
+/** Runs one task of a phase with retries, and shows `status` meanwhile. */
+export function onCluster<T>({ step }: Phase, work: () => Promise<T>, status?: string): Promise<T> {
+  return retry("the cluster", step.next(status), work);
+}
+
+/** The planned objects whose kind is selected, as Pulumi will apply them. */
+export function plannedObjects({ plan }: Phase, select: (kind: string) => boolean): Manifest[] {
+  return plan.objects
+    .filter(({ manifest }) => select(manifest.kind))
+    .map(({ manifest: { metadata, ...manifest }, liveAnnotations }) => ({
+      ...manifest,
+      metadata: { ...metadata, annotations: { ...metadata.annotations, ...liveAnnotations } },
+    }));
+}
+
+/** Waits until admission control accepts the objects. The Kubernetes provider would fail at once, and name no remedy. */
+export async function awaitAdmission(phase: Phase, select: (kind: string) => boolean): Promise<void> {
+  const objects = plannedObjects(phase, select);
+  phase.step.addSecrets(() => objects.flatMap(secretValues));
+  await onCluster(phase, () => Promise.all(objects.map((object) => checkAdmission(phase.cluster, object))));
+}
+
+export function openGate(phase: Phase, controllers: readonly Controller[], published?: string): Gate {
+  const { install, clusterDomain, maxRestarts, source } = phase.config;
+  const diagnosis = { clusterDomain, syncKey: phase.syncKey, usesCloudIdentity: source.usesCloudIdentity };
+  const input = { ...diagnosis, usesMirror: source.isMirror, published, install, controllers, maxRestarts };
+  return new Gate(phase.cluster, input, phase.step.next());
+}
+
+export function logRemoved({ step }: Phase, ids: readonly string[]): void {
+  if (ids.length > 0) step.log("info", `Removed ${ids.join(", ")}, which the arguments no longer ask for.`);
+}

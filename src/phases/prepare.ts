@@ -1,0 +1,23 @@
+import { secretValues } from "../flux/model/variables";
+import { applyCrds } from "../flux/operations/apply-crds";
+import { applyPrerequisite } from "../flux/operations/apply-prerequisite";
+import { KINDS } from "../kube/live";
+import { idOf } from "../kube/object";
+import { onCluster, type Phase, plannedObjects } from "./phase";
+
+/** Applies what the controllers cannot start without: the CRDs, and the objects that Flux's folder adds. */
+export async function prepare(phase: Phase): Promise<void> {
+  const { config, plan, cluster, step } = phase;
+  // The Kubernetes provider would reload the cluster's whole OpenAPI schema after each CRD, and store each CRD twice.
+  const crds = plannedObjects(phase, (kind) => kind === KINDS.crd.kind);
+  await applyCrds(cluster, crds, step.next("Applying Flux's CRDs"));
+
+  // These are no resources, because they are Flux's to manage, and a preview may not know them.
+  const { objects } = plan.prerequisites;
+  step.addSecrets(() => objects.flatMap(secretValues));
+  for (const object of objects) {
+    const apply = (): Promise<string | undefined> => applyPrerequisite(cluster, config.install.root, object);
+    const warning = await onCluster(phase, apply, `Applying ${idOf(object)}`);
+    if (warning !== undefined) step.log("warn", warning);
+  }
+}
