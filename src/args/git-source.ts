@@ -62,6 +62,14 @@ export function readGitSource(
     !access.separateHost && access.push.transport === access.sync.transport && sync.proxy === undefined;
   const pushes = git.push !== false && (sync.ref === undefined || settings.destroy?.deleteGitFiles === true);
   const target = { branch, pushBranch: pushes && git.pushBranch, author };
+  const keys = {
+    algorithm: settings.sshKeyAlgorithm,
+    ecdsaCurve: settings.sshEcdsaCurve,
+    rsaBits: settings.sshRsaBits,
+    generation: settings.keyGeneration,
+    syncKeyCanWrite: sync.readWriteKey ?? false,
+    pushKeyIsReadOnly: github !== undefined && !pushes,
+  };
   return {
     kind: "GitRepository",
     ref: sync.ref,
@@ -70,14 +78,8 @@ export function readGitSource(
     access,
     target,
     github: github && { ...github, deployKeys: provider?.deployKeys },
-    keys: {
-      algorithm: settings.sshKeyAlgorithm,
-      ecdsaCurve: settings.sshEcdsaCurve,
-      rsaBits: settings.sshRsaBits,
-      generation: settings.keyGeneration,
-      syncKeyCanWrite: sync.readWriteKey ?? false,
-      pushKeyIsReadOnly: github !== undefined && !pushes,
-    },
+    keys,
+    generatedKeys: generatesKeys(access) ? describeKeys(keys) : undefined,
     existingSecret: sync.existingSecret ?? false,
     isMirror: sync.url !== undefined && mayBeMirror(access.sync.url, access.push.url),
     sharesHostKeys: !access.separateHost && sync.ssh?.knownHosts === undefined,
@@ -90,6 +92,19 @@ export function readGitSource(
       sparseCheckout: sync.sparseCheckout?.length ? sync.sparseCheckout : undefined,
     },
   };
+}
+
+function describeKeys({
+  generation,
+  algorithm,
+  ecdsaCurve,
+  rsaBits,
+  syncKeyCanWrite,
+  pushKeyIsReadOnly,
+}: KeyOptions): string {
+  const size = { ecdsa: ` ${ecdsaCurve}`, rsa: ` ${rsaBits}` }[algorithm] ?? "";
+  const rights = `${syncKeyCanWrite ? ", sync key can write" : ""}${pushKeyIsReadOnly ? ", push key is read-only" : ""}`;
+  return `generation ${generation}, ${algorithm}${size}${rights}`;
 }
 
 function checkSourceRules(settings: Settings, provider: GitHubProvider | undefined, validation: Validation): void {

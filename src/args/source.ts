@@ -10,6 +10,8 @@ export interface CommonSourceConfig {
   readonly ref?: Reference;
   /** Whether the cluster fetches from another repository than the one that we push to. */
   readonly isMirror: boolean;
+  /** Describes the SSH keys that the component generates, if there are any. */
+  readonly generatedKeys?: string;
   readonly usesCloudIdentity: boolean;
   /** The fields of the source's `spec` that depend on its kind. */
   readonly spec: JsonObject;

@@ -1,4 +1,4 @@
-import { stateConfigMapRef } from "../flux/model/install-ref";
+import { stateConfigMapRef } from "../flux/model/stored";
 import { InvalidValue } from "../lib/invalid-value";
 import { credential, type Field, flag, knownText, memberPath, record, shape, type Validation } from "./fields";
 import { dnsName } from "./names";

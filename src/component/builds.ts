@@ -1,5 +1,5 @@
-import type * as pulumi from "@pulumi/pulumi";
 import { compareBuildInputs, type ComparisonRequest } from "../flux/build/compare";
+import type { Kustomize } from "../flux/build/generate";
 import { VERSION } from "../flux/model/metadata";
 import type { VariablesObject } from "../flux/model/variables";
 import { openCluster } from "../flux/operations/open-cluster";
@@ -23,7 +23,6 @@ import { ownChanges } from "../plan/prune/own-changes";
 import { NO_CHANGES, provePruning } from "../plan/prune/proof";
 import { walk } from "../plan/prune/walk";
 import type { ComponentContext } from "./context";
-import { kustomize } from "./kustomize";
 import { isToleratedInPreview } from "./read";
 import type { SourceResources } from "./sources/source";
 import { PREVIEW_ATTEMPTS, read } from "./steps/read";
@@ -33,7 +32,7 @@ type Builds = Pick<Observed, "pruneProof" | "brokenBuilds">;
 /** Builds what the change reaches, to see what it would prune or break. Gives nothing when a preview cannot do that. */
 export async function observeBuilds(
   context: ComponentContext,
-  provider: pulumi.ProviderResource,
+  kustomize: Kustomize,
   source: SourceResources,
   request: SourceStateRequest,
   observed: Omit<Observed, keyof Builds>,
@@ -64,7 +63,7 @@ export async function observeBuilds(
 
   const { state: builds, problem } = await read(context, "builds", [], (step) => {
     const input = { request, changes, patchedObjects, live };
-    return buildChanges(context, provider, input, () => open(step.next()), step);
+    return buildChanges(context, kustomize, input, () => open(step.next()), step);
   });
   if (!problem) return builds ?? {};
   if (!isToleratedInPreview(context, problem)) throw context.error(problem);
@@ -81,7 +80,7 @@ interface Changes {
 
 async function buildChanges(
   context: ComponentContext,
-  provider: pulumi.ProviderResource,
+  kustomize: Kustomize,
   { request, changes, patchedObjects, live }: Changes,
   openSource: () => Source,
   step: Step,
@@ -106,7 +105,7 @@ async function buildChanges(
         context.formerSecrets.push(...Object.values(found).filter((value) => value !== undefined));
       return found;
     },
-    kustomize: (files, folder) => kustomize(provider, files, folder),
+    kustomize,
   };
   const readDeletion = batched((refs: ObjectRef[]) =>
     fromCluster(() => readDeletions(cluster, refs, { prunesIgnored })),

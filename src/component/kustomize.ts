@@ -2,29 +2,27 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join, sep } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
+import type { Kustomize, KustomizeResult } from "../flux/build/generate";
 import { type BuildFiles, withOriginalPaths, withoutLoadRestriction } from "../flux/build/load-restriction";
-import { isManifest, type Manifest } from "../kube/object";
+import { isManifest } from "../kube/object";
 import { Failure } from "../lib/failure";
 import { perRun } from "./interop/inline-program";
 import { providerMessage } from "./interop/invoke";
 
-export type BuildResult = { objects?: Manifest[]; error?: undefined } | { objects?: undefined; error: string };
-
-/**
- * Builds a folder with the real kustomize inside the Kubernetes provider, which needs no cluster for it. Gives neither
- * objects nor an error while the provider's settings are unknown.
- */
-export function kustomize(...args: Parameters<typeof build>): Promise<BuildResult> {
-  const builds = buildQueue();
-  const result = builds.last.then(() => build(...args));
-  builds.last = result.catch(() => undefined);
-  return result;
+/** The kustomize inside the Kubernetes provider, which needs no cluster. */
+export function kustomizeIn(provider: pulumi.ProviderResource): Kustomize {
+  return (files, folder) => {
+    const builds = buildQueue();
+    const result = builds.last.then(() => build(provider, files, folder));
+    builds.last = result.catch(() => undefined);
+    return result;
+  };
 }
 
 /** Kustomize keeps global state, and can crash when two builds run at once. */
 const buildQueue = perRun((): { last: Promise<unknown> } => ({ last: Promise.resolve() }));
 
-async function build(provider: pulumi.ProviderResource, files: BuildFiles, folder: string): Promise<BuildResult> {
+async function build(provider: pulumi.ProviderResource, files: BuildFiles, folder: string): Promise<KustomizeResult> {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "flux-bootstrap-build-")));
   try {
     for (const [path, text] of Object.entries(withoutLoadRestriction(files))) {

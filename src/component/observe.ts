@@ -1,7 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { crdVersionsOf } from "../flux/model/crd-versions";
-import { stateConfigMapRef } from "../flux/model/install-ref";
 import type { FluxObject } from "../flux/model/kinds";
+import { stateConfigMapRef } from "../flux/model/stored";
 import type { RenderedInstall } from "../flux/render/install";
 import type { ManagedFiles } from "../flux/render/managed-files";
 import { renderSecrets } from "../flux/render/secrets";
@@ -14,6 +14,7 @@ import { withRecordedSecrets } from "../plan/recorded-secrets";
 import { observeBuilds } from "./builds";
 import type { ComponentContext } from "./context";
 import { perRun } from "./interop/inline-program";
+import { kustomizeIn } from "./kustomize";
 import { buildFluxFolder } from "./overlay";
 import { fieldsSetOnlyInGit } from "./patches-in-git";
 import { formerServerOf, pinContext } from "./pin-context";
@@ -60,16 +61,17 @@ export async function observe(
   const branchRead =
     firstRead.state?.missingRef && startFrom ? await readSource(context, source, firstRequest) : firstRead;
 
+  const kustomize = kustomizeIn(provider);
   const reads = { cluster, source: branchRead };
-  const { neededPatches, ...folder } = await buildFluxFolder(context, provider, rendered, reads);
+  const { neededPatches, ...folder } = await buildFluxFolder(context, kustomize, rendered, reads);
   const request = neededPatches ? { managedFiles: { ...managedFiles, neededPatches }, startFrom } : firstRequest;
   const [sourceRead, withShards] = await Promise.all([
     neededPatches && branchRead.state ? readSource(context, source, request) : branchRead,
     readShards(context, cluster, folder.prerequisites),
   ]);
   const observed = { cluster: withShards, source: sourceRead, pinnedContext: pinned.context, ...folder };
-  const builds = await observeBuilds(context, provider, source, request, observed);
-  const setOnlyInGit = await fieldsSetOnlyInGit(context, provider, source, rendered, observed);
+  const builds = await observeBuilds(context, kustomize, source, request, observed);
+  const setOnlyInGit = await fieldsSetOnlyInGit(context, kustomize, source, rendered, observed);
   const otherComponent = cluster.state && otherComponentOn(context, cluster.state.server);
   const formerServer = cluster.state && (await formerServerOf(context, pinned, cluster.state));
   return {

@@ -1,14 +1,13 @@
-import type * as pulumi from "@pulumi/pulumi";
+import type { Kustomize, KustomizeResult } from "../flux/build/generate";
 import type { RenderedInstall } from "../flux/render/install";
 import { withManagedEntries } from "../flux/render/kustomization";
 import { defaultFiles, fluxFolder, type ManagedFiles, SYNC_FILE } from "../flux/render/managed-files";
 import {
-  folderOver,
+  buildFromSyncPath,
   kustomizationOf,
   onlyAddsResources,
   overlayFiles,
   readOverlay,
-  rootOverlayFiles,
 } from "../flux/render/overlay";
 import type { Patch } from "../flux/render/patch";
 import { userPatches } from "../flux/render/patches";
@@ -20,7 +19,6 @@ import { canonicalJson } from "../lib/json";
 import { hasUnknown, isUnknown } from "../lib/unknown";
 import type { Observed } from "../plan/inputs";
 import type { ComponentContext } from "./context";
-import { type BuildResult, kustomize } from "./kustomize";
 import { overriddenArguments } from "./overridden-arguments";
 import { type Substituted, substituteVariables } from "./post-build";
 
@@ -36,7 +34,7 @@ type Files = Record<string, string>;
  */
 export async function buildFluxFolder(
   context: ComponentContext,
-  provider: pulumi.ProviderResource,
+  kustomize: Kustomize,
   rendered: RenderedInstall,
   reads: Pick<Observed, "cluster" | "source">,
   isBuiltByFlux = context.config.source.ref === undefined,
@@ -51,14 +49,9 @@ export async function buildFluxFolder(
   if (!files) return unpatched;
 
   const patches = userPatches(config);
-  /** Flux goes on with the kustomization in the sync path, and then with the root's own `patches` and `images`. */
-  const build = async (inputs: Files): Promise<BuildResult> => {
-    let result = await kustomize(provider, overlayFiles(inputs, folder, patches), folder);
-    if (result.objects && parentOverlay)
-      result = await kustomize(provider, folderOver(result.objects, parentOverlay), "");
-    const rootOverlay = isBuiltByFlux && result.objects && rootOverlayFiles(result.objects, config.install.root);
-    return rootOverlay ? kustomize(provider, rootOverlay, "") : result;
-  };
+  const root = isBuiltByFlux ? config.install.root : undefined;
+  const build = (inputs: Files): Promise<KustomizeResult> =>
+    buildFromSyncPath(kustomize, overlayFiles(inputs, folder, patches), { ...managedFiles, parentOverlay, root });
 
   const first = await build(files);
   const forShards = shardPatches(rendered.objects, first.objects ?? []);
@@ -86,7 +79,7 @@ export async function buildFluxFolder(
       rendered,
       { files, built: built.objects },
       {
-        folder: async (inputs) => (await kustomize(provider, inputs, folder)).objects,
+        folder: async (inputs) => (await kustomize(inputs, folder)).objects,
         asFlux: async (inputs) => (await build(inputs)).objects,
       },
     );

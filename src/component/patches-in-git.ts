@@ -1,5 +1,5 @@
-import type * as pulumi from "@pulumi/pulumi";
 import { Consent } from "../args/consent";
+import type { Kustomize } from "../flux/build/generate";
 import { SYNC_KINDS } from "../flux/model/kinds";
 import { appliedByUs, RECONCILE } from "../flux/model/metadata";
 import { commitOf } from "../flux/model/revision";
@@ -22,7 +22,7 @@ import type { SourceResources } from "./sources/source";
  */
 export async function fieldsSetOnlyInGit(
   context: ComponentContext,
-  provider: pulumi.ProviderResource,
+  kustomize: Kustomize,
   source: SourceResources,
   rendered: RenderedInstall,
   { cluster, source: tagRead, patchedObjects: ours }: Pick<Observed, "cluster" | "source" | "patchedObjects">,
@@ -37,7 +37,7 @@ export async function fieldsSetOnlyInGit(
 
   const read = await readSource(context, source, { managedFiles: rendered.managedFiles, atCommit });
   const { patchedObjects: theirs = ours } = read.state?.overlay
-    ? await buildFluxFolder(context, provider, rendered, { cluster, source: read }, true)
+    ? await buildFluxFolder(context, kustomize, rendered, { cluster, source: read }, true)
     : {};
   return ours.flatMap((object) => {
     const id = idOf(object);

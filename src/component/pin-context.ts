@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { stateConfigMapRef } from "../flux/model/install-ref";
+import { stateConfigMapRef } from "../flux/model/stored";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import { idOf } from "../kube/object";
 import { contextOf, type ContextRef } from "../kube/pinned-context";

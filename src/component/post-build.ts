@@ -1,21 +1,16 @@
+import { mergeVariables } from "../flux/build/merge-variables";
 import { isStrict, usesVariables } from "../flux/build/substitute";
 import { SUBSTITUTE } from "../flux/model/metadata";
 import { currentReady } from "../flux/model/status";
 import { isEncrypted, variablesIn, type VariablesObject, variableSources } from "../flux/model/variables";
 import type { Overlaid } from "../flux/render/overlay";
 import type { Patch } from "../flux/render/patch";
-import {
-  type RootVariables,
-  rootVariables,
-  unknownVariables,
-  withoutCrdSubstitution,
-  withVariables,
-} from "../flux/render/post-build";
+import { withoutCrdSubstitution, withVariables } from "../flux/render/post-build";
 import { renderVariables } from "../flux/render/variables";
 import type { LiveObject } from "../kube/live";
 import { idOf, type Manifest, type ObjectRef } from "../kube/object";
 import { type JsonObject, objectsAt } from "../lib/json";
-import { hasUnknown } from "../lib/unknown";
+import { hasUnknown, orUnknown } from "../lib/unknown";
 import type { Observed } from "../plan/inputs";
 import type { ComponentContext } from "./context";
 import { readLiveVariables } from "./read";
@@ -48,13 +43,15 @@ export async function substituteVariables(
   const unchanged = { objects: optedOut.objects, prerequisites, neededPatches };
   if (![...optedOut.objects, ...prerequisites].some(usesVariables)) return unchanged;
 
-  const variables = await loadVariables(context, postBuild, [...all, ...renderVariables(context.config)]);
-  const hasNoVariables = variables.complete && Object.keys(variables.values).length === 0;
-  if (hasNoVariables && postBuild.substituteStrategy !== "Always") return unchanged;
+  const sources = await readSources(context, postBuild, [...all, ...renderVariables(context.config)]);
+  const variables = await mergeVariables(postBuild, root.namespace, (ref) => sources?.get(idOf(ref)) ?? "unknown");
+  if (variables.isSkipped) return unchanged;
 
-  const strict = variables.complete && isStrict(version, objects);
+  // A source that does not exist yet may come from Git. Until then Flux's objects go without its variables.
+  const strict = !variables.unreadSource && isStrict(version, objects);
+  const unset = sources ? undefined : orUnknown(undefined);
   const substituteAll = (manifests: readonly Manifest[]): ReturnType<typeof withVariables>[] =>
-    manifests.map((object) => withVariables(object, variables, strict));
+    manifests.map((object) => withVariables(object, variables, { strict, unset }));
   const ours = substituteAll(optedOut.objects);
   return {
     objects: ours.map(({ object }) => object),
@@ -77,12 +74,15 @@ function syncsAsItIs(root: ObjectRef, objects: readonly Manifest[], { cluster, s
   return hasApplied && source.state?.changes.length === 0;
 }
 
-/** A ConfigMap or Secret in Flux's folder or in `variables` is about to be applied, so it wins over the live one. */
-async function loadVariables(
+/**
+ * The sources of the root's variables by `idOf`, unless a preview does not know them. One that is in Flux's folder or in
+ * `variables` is about to be applied, so it wins over the live one.
+ */
+async function readSources(
   context: ComponentContext,
   postBuild: JsonObject,
   objects: readonly Manifest[],
-): Promise<RootVariables> {
+): Promise<ReadonlyMap<string, VariablesObject | undefined> | undefined> {
   const { namespace } = context.config;
   const readable = objects.filter((object) => ["ConfigMap", "Secret"].includes(object.kind) && !isEncrypted(object));
   const found = new Map<string, VariablesObject | undefined>(
@@ -91,7 +91,7 @@ async function loadVariables(
   const others = variableSources(postBuild, namespace).filter((ref) => !found.has(idOf(ref)));
   const live = await readLiveVariables(context, others);
   const isUnknown = readable.some((object) => hasUnknown(object.data));
-  if (!live || isUnknown) return unknownVariables(postBuild, objects);
+  if (!live || isUnknown) return undefined;
   for (const [index, ref] of others.entries()) found.set(idOf(ref), live[index]);
-  return rootVariables(postBuild, namespace, found);
+  return found;
 }

@@ -1,5 +1,5 @@
 import type { CrdVersions } from "../flux/model/crd-versions";
-import { stateConfigMapRef } from "../flux/model/install-ref";
+import { stateConfigMapRef } from "../flux/model/stored";
 import type { VariablesObject } from "../flux/model/variables";
 import { openCluster } from "../flux/operations/open-cluster";
 import { type ClusterState, type ClusterStateRequest, readCluster } from "../flux/operations/read-cluster";

@@ -144,7 +144,12 @@ async function registerTeardown(
   const claim = { owner: owner.stack, holder: owner.urn, claimStamp: rerunTokens.claim };
   const labels = plan.objects.find(({ manifest }) => manifest.kind === "Namespace")?.manifest.metadata.labels;
   const { resource } = await registerCommand<Claimed>(context, CHILD.teardown, options, (step, previous) =>
-    claimNamespace(openCluster(cluster, step), { namespace: install.namespace, labels, claim }, previous, step),
+    claimNamespace(
+      openCluster(cluster, step),
+      { namespace: install.namespace, labels, claim, takeOverFrom: plan.takeOverFrom },
+      previous,
+      step,
+    ),
   );
   return resource;
 }

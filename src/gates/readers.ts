@@ -1,8 +1,9 @@
 import type { InstallRef } from "../flux/model/install-ref";
 import type { FluxObject } from "../flux/model/kinds";
 import { currentReady, isSuspended } from "../flux/model/status";
+import { patchStored, readStored } from "../flux/model/stored";
 import { SET_VARIABLE, variableSourcesOf } from "../flux/model/variables";
-import { forgetReaders, listReaders, recordedReaders } from "../flux/operations/variable-readers";
+import { listReaders } from "../flux/operations/variable-readers";
 import type { KubeClient } from "../kube/client";
 import { idOf, type ObjectRef, refOf } from "../kube/object";
 import { cached } from "../lib/batch";
@@ -30,7 +31,7 @@ export class Readers {
   async check(): Promise<{ symptoms: Symptom[]; warnings: string[] }> {
     const { cluster, install } = this;
     const result = { symptoms: [] as Symptom[], warnings: [] as string[] };
-    const readyBefore = this.variables.length > 0 && (await recordedReaders(cluster, install.namespace));
+    const readyBefore = this.variables.length > 0 && (await readStored(cluster, install.namespace)).readers;
     if (!readyBefore) return result;
 
     for (const live of await listReaders(cluster, install.namespace, this.variables)) {
@@ -63,12 +64,12 @@ export class Readers {
   async includeRoot(root: FluxObject | undefined): Promise<boolean> {
     const ids = this.variables.map(idOf);
     if (!root || !variableSourcesOf(root).some((ref) => ids.includes(idOf(ref)))) return false;
-    return (await recordedReaders(this.cluster, this.install.namespace)) !== undefined;
+    return (await readStored(this.cluster, this.install.namespace)).readers !== undefined;
   }
 
   /** Ends the wait for this change of the variables. */
   async finish(): Promise<void> {
-    if (this.variables.length > 0) await forgetReaders(this.cluster, this.install.namespace);
+    if (this.variables.length > 0) await patchStored(this.cluster, this.install.namespace, { readers: undefined });
   }
 
   private readerOf(live: FluxObject): { reconciliation: Reconciliation; since: number } {

@@ -53,31 +53,11 @@ export async function commitAndPush(
   target: PushTarget,
   request: CommitRequest,
 ): Promise<PushResult> {
-  const prepared = await prepareCommit(repository, target, request);
-  if (!prepared.push) return prepared.result;
-  return repository.withPushLock(target.pushBranch || target.branch, async (waited) => {
-    // The step that held the lock before us has moved the tip.
-    const { result, push } = waited ? await prepareCommit(repository, target, request) : prepared;
-    await push?.();
-    return result;
-  });
-}
-
-interface PreparedCommit {
-  readonly result: PushResult;
-  /** Absent when the server already has the commit on the right branch. */
-  readonly push?: () => Promise<void>;
-}
-
-async function prepareCommit(
-  repository: Repository,
-  { branch, pushBranch, author }: PushTarget,
-  request: CommitRequest,
-): Promise<PreparedCommit> {
+  const { branch, pushBranch, author } = target;
   const base = await resolveBase(repository, branch, request.startFrom);
   const changes = await request.changes(base.tree);
   const paths = Object.keys(changes);
-  if (paths.length === 0 && base.exists && base.tree.id) return { result: { state: "found", commit: base.tree.id } };
+  if (paths.length === 0 && base.exists && base.tree.id) return { state: "found", commit: base.tree.id };
 
   if (pushBranch === false) {
     throw new Failure({
@@ -95,7 +75,8 @@ async function prepareCommit(
   if (pushBranch === undefined) {
     const commit = await commitOn(base.tree, changes);
     const isNew = !base.exists && base.tree.id !== undefined;
-    return { result: { state: "pushed", commit }, push: () => repository.push(commit, branch, { isNew }) };
+    await repository.push(commit, branch, { isNew });
+    return { state: "pushed", commit };
   }
 
   const pushBranchTip = await repository.fetch(pushBranch);
@@ -103,10 +84,9 @@ async function prepareCommit(
   const isOpen = pushBranchTip !== undefined && !(await isMerged(repository, branch, pushBranchTip));
   const parent = isOpen ? new Tree(repository, pushBranchTip) : base.tree;
   const commit = await commitOn(parent, isOpen ? await request.changes(parent) : changes);
-  const result = { state: "proposed", commit, branch: pushBranch } as const;
-  if (commit === pushBranchTip) return { result };
   const isNew = pushBranchTip === undefined && parent.id !== undefined;
-  return { result, push: () => repository.push(commit, pushBranch, { isNew }) };
+  if (commit !== pushBranchTip) await repository.push(commit, pushBranch, { isNew });
+  return { state: "proposed", commit, branch: pushBranch };
 }
 
 async function createCommit(

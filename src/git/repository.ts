@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { sha256 } from "../lib/digest";
 import { environment } from "../lib/environment";
 import { Failure } from "../lib/failure";
@@ -8,7 +8,6 @@ import { retry, type RetryContext, type RetryOptions } from "../lib/retry";
 import { compareVersions } from "../lib/version";
 import { explainGitError } from "./errors";
 import { installationToken } from "./github-app";
-import { withPushLock } from "./push-lock";
 import type { GitEndpoint, HttpAccess, Remote } from "./remote";
 import { closeSshConnection, configureSsh, IDENTITY_FILE, installKey, SSH_COMMAND } from "./ssh/client";
 import { SshProxy } from "./ssh/proxy";
@@ -111,12 +110,6 @@ export class Repository {
     // Without negotiation, git would then download every file only to send it back.
     const config = { "push.negotiate": String(isNew) };
     await this.git(["push", "--progress", "--no-thin", "origin", `${commit}:refs/heads/${branch}`], { config });
-  }
-
-  /** Runs `work` while no other step on this machine is pushing to the branch. */
-  withPushLock<T>(branch: string, work: (waited: boolean) => Promise<T>): Promise<T> {
-    const key = `${this.endpoint.remote.url} ${branch}`;
-    return withPushLock({ folder: dirname(this.workspace.directory), key, deadline: this.context.deadline }, work);
   }
 
   /**

@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
+import { STEP_FIELD_MANAGER } from "../flux/model/metadata";
+import { stateConfigMapRef } from "../flux/model/stored";
 import { KubeClient } from "../kube/client";
 import { Failure } from "../lib/failure";
 import { retry, type RetryContext, withTimeout } from "../lib/retry";
-import { stateConfigMapRef } from "../flux/model/install-ref";
-import { STEP_FIELD_MANAGER } from "../flux/model/metadata";
 import { renderBinding, renderPolicy } from "./policy";
 import { type GuardRecord, writeRecord } from "./record";
 

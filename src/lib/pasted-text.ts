@@ -1,16 +1,11 @@
 import { InvalidValue, trimmed } from "./invalid-value";
 
-const FENCED = /^\s*```\w*\n([^]*\n)[ \t]*```\s*$/;
-
 /**
- * Undoes what editors, chats and template literals do to pasted text: a BOM, CRLF, a Markdown fence, an indent. Every
- * line keeps its number.
+ * Undoes what editors and template literals do to pasted text: a BOM, CRLF, an indent.
+ * Every line keeps its number.
  */
 export function normalizePastedText(pasted: string): string {
-  const text = pasted
-    .replace(/^\uFEFF+/, "")
-    .replace(/\r\r\n|\r\n?/g, "\n")
-    .replace(FENCED, "\n$1");
+  const text = pasted.replace(/^\uFEFF+/, "").replace(/\r\r\n|\r\n?/g, "\n");
   // Comments do not count towards the indent, because they often start in the first column.
   const indent = /^[ \t]*(?=[^\s#])/m.exec(text)?.[0];
   if (!indent) return text;

@@ -1,7 +1,8 @@
-import { Failure } from "../lib/failure";
 import { sha256 } from "../lib/digest";
-import { type HttpResponse, NetworkError, request } from "../lib/http/request";
+import { Failure } from "../lib/failure";
 import type { Tls } from "../lib/http/connection-pool";
+import { followRedirects, nextUrl } from "../lib/http/redirects";
+import { type HttpResponse, NetworkError, request } from "../lib/http/request";
 import { systemTrust } from "../lib/http/trust";
 import { isObject, type Json, type JsonObject, objectsAt, tryParseJson } from "../lib/json";
 import { bearerChallenge } from "./challenge";
@@ -29,7 +30,6 @@ const MANIFEST_TYPES = [
 
 const MAX_LAYER_BYTES = 64 * 2 ** 20;
 const MAX_REPLY_BYTES = 4 * 2 ** 20;
-const MAX_REDIRECTS = 10;
 const MAX_PAGES = 100;
 
 /** Pulls from one repository. Each method makes one attempt. */
@@ -143,7 +143,8 @@ export class Registry {
     const challenge = bearerChallenge(header);
     if (!challenge) return basic;
 
-    const realm = this.nextUrl(challenge.realm ?? "", this.base);
+    const realm = nextUrl(challenge.realm ?? "", this.base);
+    if (!realm) throw badArtifact(this.access.url, "sends us on to an address that is not HTTPS");
     realm.searchParams.set("service", challenge.service ?? "");
     // Azure has a scope of its own for listing tags. Some registries read only the first scope.
     for (const scope of new Set([challenge.scope ?? this.scope, this.scope])) realm.searchParams.append("scope", scope);
@@ -154,7 +155,7 @@ export class Registry {
   }
 
   /** Follows redirects. Only `trustedOrigin` gets `authorization`. */
-  private async send(
+  private send(
     start: URL,
     trustedOrigin: string,
     authorization: string | undefined,
@@ -162,24 +163,14 @@ export class Registry {
   ): Promise<HttpResponse & { origin: string }> {
     const { proxy } = this.access;
     const timeout = limit > MAX_REPLY_BYTES ? 120_000 : 15_000;
-    let url = start;
-    for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+    const sendTo = (url: URL): Promise<HttpResponse> => {
       const login = authorization && url.origin === trustedOrigin ? { authorization } : undefined;
       const headers = { accept: `${MANIFEST_TYPES}, */*`, ...login };
-      const reply = await request(url, { headers, tls: this.tls, proxy, limit, timeout }).catch((error: unknown) => {
+      return request(url, { headers, tls: this.tls, proxy, limit, timeout }).catch((error: unknown) => {
         throw error instanceof NetworkError ? explainNetworkError(this.access, error) : error;
       });
-      const { location } = reply.headers;
-      if (reply.status < 300 || reply.status >= 400 || !location) return { ...reply, origin: url.origin };
-      url = this.nextUrl(location, url);
-    }
-    throw badArtifact(this.access.url, `redirects more than ${MAX_REDIRECTS} times`);
-  }
-
-  private nextUrl(address: string, from: URL): URL {
-    const url = URL.canParse(address, from.href) ? new URL(address, from) : undefined;
-    if (url?.protocol === "https:" || url?.protocol === this.base.protocol) return url;
-    throw badArtifact(this.access.url, "sends us on to an address that is not HTTPS");
+    };
+    return followRedirects(start, sendTo, (reason) => badArtifact(this.access.url, reason));
   }
 }
 

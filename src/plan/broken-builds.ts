@@ -2,7 +2,6 @@ import type { Config } from "../args/config";
 import { isStrict } from "../flux/build/substitute";
 import { changedFields, unsetVariables, usedVariables } from "../flux/build/variable-faults";
 import { crdVersionsOf, droppedVersions } from "../flux/model/crd-versions";
-import { stateConfigMapRef } from "../flux/model/install-ref";
 import { inventoryEntries } from "../flux/model/inventory";
 import { FLUX_KINDS, type FluxObject } from "../flux/model/kinds";
 import { VERSION } from "../flux/model/metadata";
@@ -14,7 +13,7 @@ import { kindDefinedBy, KINDS, type ObjectKind } from "../kube/live";
 import { groupOf, idOf, type Manifest, type ObjectRef } from "../kube/object";
 import type { Problem } from "../lib/failure";
 import { isObject, valuesUnder } from "../lib/json";
-import { liveCrds, liveObject } from "./inputs";
+import { liveCrds, liveObject, storedOf } from "./inputs";
 import type { Build, ProofReader } from "./prune/build";
 import type { Walk } from "./prune/walk";
 
@@ -40,7 +39,7 @@ export function expectationsOf(config: Config, cluster: ClusterState, objects: r
     (controller) => controller !== undefined && isStrict(controller.metadata.labels?.[VERSION] ?? "", [controller]),
   );
   const crdVersions = crdVersionsOf(objects);
-  const hadKeys = liveObject(cluster, stateConfigMapRef(config.namespace))?.data?.keys !== undefined;
+  const hadKeys = storedOf(cluster, config).keys !== undefined;
   const gitSource = { ...config.install.source, ...FLUX_KINDS.gitRepository };
   return {
     revokedSource: hadKeys && config.source.kind !== gitSource.kind ? gitSource : undefined,

@@ -1,14 +1,13 @@
 import { serviceAccountsIn } from "../flux/model/controllers";
 import { guardRef, WAYS_ON } from "../flux/model/guard";
-import { stateConfigMapRef } from "../flux/model/install-ref";
-import type { GuardRequest } from "../guard/raise";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import { renderVariables } from "../flux/render/variables";
+import type { GuardRequest } from "../guard/raise";
 import { KINDS } from "../kube/live";
 import { type Manifest, refOf } from "../kube/object";
 import { digest } from "../lib/digest";
 import type { Problem } from "../lib/failure";
-import { type Desired, liveObject, type Observed } from "./inputs";
+import { type Desired, liveObject, type Observed, storedOf } from "./inputs";
 import type { PruneDecision } from "./prune/consent";
 import { filesDigest } from "./repairs";
 
@@ -59,7 +58,7 @@ export function unguardedSince(desired: Desired, cluster: ClusterState): string 
 function programsOf(desired: Desired, cluster: ClusterState): GuardRequest["programs"] {
   const { config } = desired;
   const variables = renderVariables(config).find(({ kind }) => kind === KINDS.configMap.kind);
-  const lastFiles = liveObject(cluster, stateConfigMapRef(config.namespace))?.data?.files;
+  const lastFiles = storedOf(cluster, config).files;
   return {
     last: digest([lastFiles, (variables && liveObject(cluster, refOf(variables))?.data) ?? {}]),
     current: digest([filesDigest(desired), variables?.data ?? {}]),

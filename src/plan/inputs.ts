@@ -1,5 +1,6 @@
 import type { Config } from "../args/config";
 import type { FluxObject } from "../flux/model/kinds";
+import { stateConfigMapRef, type Stored, storedIn } from "../flux/model/stored";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import type { RenderedInstall } from "../flux/render/install";
 import type { SourceState } from "../flux/sources/source";
@@ -66,4 +67,8 @@ export function liveObject(cluster: ClusterState, ref: ObjectRef): FluxObject | 
 
 export function liveCrds(cluster: ClusterState): Crd[] {
   return Object.values(cluster.objects).filter((live): live is Crd => live?.kind === KINDS.crd.kind);
+}
+
+export function storedOf(cluster: ClusterState | undefined, { namespace }: Pick<Config, "namespace">): Stored {
+  return storedIn(cluster && liveObject(cluster, stateConfigMapRef(namespace)));
 }

@@ -1,10 +1,9 @@
 import { type Controller, controllersIn } from "../flux/model/controllers";
 import { type CrdVersions, crdVersionsOf, droppedVersions } from "../flux/model/crd-versions";
-import { stateConfigMapRef } from "../flux/model/install-ref";
 import type { Inventory } from "../flux/model/inventory";
 import { RECONCILE, REPLACE_TOKEN } from "../flux/model/metadata";
 import { describeReference } from "../flux/model/reference";
-import { takeoverToken } from "../flux/model/takeover";
+import { stateConfigMapRef, storedData, storedIn } from "../flux/model/stored";
 import { isVariables, renderVariables } from "../flux/render/variables";
 import type { SourceState } from "../flux/sources/source";
 import { annotation } from "../kube/live";
@@ -14,15 +13,13 @@ import { digest } from "../lib/digest";
 import type { Problem } from "../lib/failure";
 import { canonicalJson } from "../lib/json";
 import { orUnknown } from "../lib/unknown";
-import { deletedByLastRun, deletedEntry } from "./deleted";
 import { planGuard, type PlannedGuard, standingGuardWarnings, unguardedSince } from "./guard";
 import { handEditWarnings } from "./hand-edits";
 import { health } from "./health";
-import { type Desired, liveCrds, liveObject, type Observed, type ReadResult } from "./inputs";
+import { type Desired, liveCrds, liveObject, type Observed, type ReadResult, storedOf } from "./inputs";
 import { isLastApplied, type PlannedObject, planObject, reannotatedAccounts } from "./objects";
 import { missingShards, type PlannedPrerequisites, planPrerequisites } from "./prerequisites";
 import { decidePruning } from "./prune/consent";
-import { recordSecrets } from "./recorded-secrets";
 import { refusals } from "./refusals";
 import { removals } from "./removals";
 import { programRecord, repairsIn } from "./repairs";
@@ -33,8 +30,10 @@ import { summarize } from "./summary";
 export interface Plan {
   /** How the steps reach the cluster. */
   readonly cluster: PinnedClusterAccess;
+  /** The stack that has claimed the install. The claim may be taken from no other. */
+  readonly takeOverFrom?: string;
   readonly objects: readonly PlannedObject[];
-  /** Our ConfigMap with the Flux version and the rerun tokens. The teardown step adds its claim. */
+  /** Our ConfigMap with the Flux version and the rerun tokens. The teardown adds its claim. */
   readonly stateConfigMap: PlannedObject;
   readonly controllers: readonly Controller[];
   readonly prerequisites: PlannedPrerequisites;
@@ -86,10 +85,9 @@ export function plan(desired: Desired, observed: Observed): Plan | Refused {
 
   const configMapRef = stateConfigMapRef(config.namespace);
   const configMap = cluster && liveObject(cluster, configMapRef);
-  const stored = configMap?.data ?? {};
+  const stored = storedIn(configMap);
   const inventory = inventoryOf(desired, manifests);
   const { toRemove = [], kept = [] } = cluster ? removals(desired, cluster, manifests, inventory) : {};
-  const isTakeover = stored.owner !== undefined && stored.owner !== desired.owner.stack;
   const ownsClaim = stored.holder === desired.owner.urn && stored.owner === desired.owner.stack;
   // The teardown undoes an unfinished drain when it claims the install again.
   const keepsClaim = ownsClaim && stored.drain === undefined;
@@ -111,29 +109,26 @@ export function plan(desired: Desired, observed: Observed): Plan | Refused {
   // This token is the revision that the prune proof has read, where there is one.
   const revisionToken = orUnknown(cluster && ((isResolved ? stored.revision : undefined) ?? revision ?? newToken));
   const sourceToken = config.source.ref ? revisionToken : commitToken;
-  const claimToken = isTakeover ? takeoverToken(newToken, stored.owner ?? "") : token(stored.claimStamp, keepsClaim);
+  const claimToken = token(stored.claimStamp, keepsClaim);
   const unreadable = observed.cluster.problem !== undefined || (cluster?.unreadable.length ?? 0) > 0;
 
   const isFirstRun = stored.git === undefined;
-  const record = programRecord(desired, manifests);
+  const record = programRecord(desired, objects);
   const records = [stored, record] as const;
   const repairs = isFirstRun ? [] : repairsIn(objects, faults, observed.source.state, records);
   return {
     cluster: { ...config.cluster, pinned: observed.pinnedContext },
+    takeOverFrom: stored.owner,
     objects,
     stateConfigMap: {
       manifest: {
         ...manifestFor(configMapRef),
-        data: {
+        data: storedData({
+          ...record,
           git: commitToken,
           health: healthToken,
-          version: rendered.version,
-          ...record,
-          secrets: recordSecrets(objects),
-          ...(config.source.ref && { revision: revisionToken }),
-          ...(config.destroy.drain && { destroy: "drain" }),
-          ...deletedEntry(rendered, manifests),
-        },
+          revision: config.source.ref && revisionToken,
+        }),
       },
       liveAnnotations: { [REPLACE_TOKEN]: token(annotation(configMap, REPLACE_TOKEN), true) },
       unreadable,
@@ -210,7 +205,7 @@ function planObjects(
       secretStrings,
     };
   };
-  const lastDeleted = source.state || config.source.ref ? [] : deletedByLastRun(cluster.state, config.namespace);
+  const lastDeleted = source.state || config.source.ref ? [] : (storedOf(cluster.state, config).deleted ?? []);
   const kept = (patchedObjects ?? rendered.objects).filter((manifest) => !lastDeleted.includes(idOf(manifest)));
   const owned = config.source.ref ? kept.map(skippedByFlux) : kept;
   return [

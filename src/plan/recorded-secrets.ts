@@ -1,29 +1,16 @@
-import { stateConfigMapRef } from "../flux/model/install-ref";
 import { FIELD_MANAGER, REPLACE_TOKEN } from "../flux/model/metadata";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import { idOf, type Manifest } from "../kube/object";
 import { withoutSecretValues } from "../kube/secret-values";
-import { canonicalJson } from "../lib/json";
-import { whenKnown } from "../lib/unknown";
-import { liveObject } from "./inputs";
-import type { PlannedObject } from "./objects";
+import { storedOf } from "./inputs";
 
 // A read-only user may not get Secrets. With our annotations on them in the state ConfigMap, that user's preview registers
 // the same inputs as an update will, which a saved plan requires.
 
-type Recorded = Partial<Record<string, Record<string, string>>>;
-
-export function recordSecrets(objects: readonly PlannedObject[]): string {
-  const secrets = objects.filter(({ manifest }) => manifest.kind === "Secret");
-  const recorded = Object.fromEntries(secrets.map((one) => [one.manifest.metadata.name, one.liveAnnotations]));
-  return whenKnown(recorded, canonicalJson);
-}
-
 /** Takes each of our Secrets that could not be read to be as the last update has left it. */
 export function withRecordedSecrets(cluster: ClusterState, namespace: string, ours: readonly Manifest[]): ClusterState {
-  const record = liveObject(cluster, stateConfigMapRef(namespace))?.data?.secrets;
-  if (record === undefined) return cluster;
-  const recorded = JSON.parse(record) as Recorded;
+  const { secrets: recorded } = storedOf(cluster, { namespace });
+  if (!recorded) return cluster;
   const unread = ours.filter((object) => object.kind === "Secret" && cluster.unreadable.includes(idOf(object)));
   const assumed = unread.flatMap((secret) => {
     const live = recorded[secret.metadata.name];

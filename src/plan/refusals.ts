@@ -1,6 +1,5 @@
 import { Consent } from "../args/consent";
 import { type CrdVersions, droppedVersions, storageVersion } from "../flux/model/crd-versions";
-import { stateConfigMapRef } from "../flux/model/install-ref";
 import { type FluxObject, SYNC_KINDS } from "../flux/model/kinds";
 import {
   appliedByUs,
@@ -12,6 +11,7 @@ import {
   VERSION,
 } from "../flux/model/metadata";
 import { samePath } from "../flux/model/paths";
+import type { Stored } from "../flux/model/stored";
 import { OLDEST_FLUX } from "../flux/model/version";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import { suspendedByUs } from "../flux/operations/self-management";
@@ -25,7 +25,7 @@ import { hasUnknown } from "../lib/unknown";
 import { compareVersions } from "../lib/version";
 import { driftedDataKey } from "./drift";
 import { handEditRefusals, patchesInGit, pinnedByHand } from "./hand-edits";
-import { type Desired, liveCrds, liveObject, type Observed } from "./inputs";
+import { type Desired, liveCrds, liveObject, type Observed, storedOf } from "./inputs";
 import { schemaViolations } from "./schema-violations";
 import { foreignVariables } from "./variables";
 
@@ -57,8 +57,7 @@ export function refusals(input: CheckInput): { problems: Problem[]; warnings: st
 }
 
 const refuseIf = (condition: unknown, problem: Problem): Problem[] => (condition ? [problem] : []);
-const stored = ({ cluster, config }: CheckInput): LiveObject["data"] =>
-  liveObject(cluster, stateConfigMapRef(config.namespace))?.data;
+const stored = ({ cluster, config }: CheckInput): Stored => storedOf(cluster, config);
 const root = ({ cluster, config }: CheckInput): FluxObject | undefined => cluster.objects[idOf(config.install.root)];
 const deployment = ({ cluster, config }: CheckInput, name: string): LiveObject | undefined =>
   cluster.controllers.find(({ metadata }) => metadata.namespace === config.namespace && metadata.name === name);
@@ -76,7 +75,7 @@ const currentContext: Check = ({ observed: { pinnedContext: pinned }, cluster: {
 };
 
 const ownership: Check = (input) => {
-  const owner = stored(input)?.owner ?? input.owner.stack;
+  const owner = stored(input).owner ?? input.owner.stack;
   return refuseIf(owner !== input.owner.stack, {
     code: Consent.OtherOwner,
     cause: `this Flux belongs to the stack ${owner}`,
@@ -120,7 +119,7 @@ const variables: Check = ({ config, cluster }) => foreignVariables(config, clust
 
 /** A provider's settings cannot be read in every language, and the steps need the same credentials as the objects. */
 const unusedProvider: Check = (input) =>
-  refuseIf(input.hasProvider && !input.config.cluster.kubeconfig && stored(input)?.owner === undefined, {
+  refuseIf(input.hasProvider && !input.config.cluster.kubeconfig && stored(input).owner === undefined, {
     code: "provider-unused",
     cause: `the component was given a Kubernetes provider, which it cannot use, and would install Flux into ${input.cluster.server}`,
     remedy:
@@ -200,7 +199,7 @@ const versions: Check = (input) => {
   const { version } = input.rendered;
   const running = label(deployment(input, "kustomize-controller"), VERSION) ?? version;
   const inGit = input.observed.source.state?.version ?? version;
-  const newerInGit = compareVersions(inGit, version) > 0 && inGit !== stored(input)?.version;
+  const newerInGit = compareVersions(inGit, version) > 0 && inGit !== stored(input).version;
   return [
     ...refuseIf(newerInGit, {
       code: Consent.NewerInGit,

@@ -1,19 +1,9 @@
-import { generatesKeys } from "../args/git-source";
+import type { ProgramRecord, Stored } from "../flux/model/stored";
 import type { SourceState } from "../flux/sources/source";
 import { idOf, type Manifest } from "../kube/object";
 import { digest } from "../lib/digest";
 import type { Desired } from "./inputs";
 import type { PlannedObject } from "./objects";
-
-/** What the state ConfigMap records of an update's arguments, so that the next run can tell their change from drift. */
-export interface ProgramRecord {
-  /** A digest of our files. */
-  readonly files?: string;
-  /** A short digest of each object's id. */
-  readonly objects?: string;
-  /** The settings of the generated keys. */
-  readonly keys?: string;
-}
 
 const shortDigest = (manifest: Manifest): string => digest(idOf(manifest)).slice(0, 4);
 
@@ -22,19 +12,25 @@ export function filesDigest({ rendered }: Desired): string {
   return digest({ ...rendered.managedFiles, neededPatches: undefined });
 }
 
-export function programRecord(desired: Desired, manifests: readonly Manifest[]): ProgramRecord {
-  const { source } = desired.config;
-  const record = { files: filesDigest(desired), objects: manifests.map(shortDigest).sort().join(" ") };
-  if (source.kind !== "GitRepository" || !generatesKeys(source.access)) return record;
-  const { generation, algorithm, ecdsaCurve, rsaBits, syncKeyCanWrite, pushKeyIsReadOnly } = source.keys;
-  const size = { ecdsa: ` ${ecdsaCurve}`, rsa: ` ${rsaBits}` }[algorithm] ?? "";
-  const rights = `${syncKeyCanWrite ? ", sync key can write" : ""}${pushKeyIsReadOnly ? ", push key is read-only" : ""}`;
-  return { ...record, keys: `generation ${generation}, ${algorithm}${size}${rights}` };
+export function programRecord(desired: Desired, objects: readonly PlannedObject[]): ProgramRecord {
+  const { config, rendered } = desired;
+  const manifests = objects.map(({ manifest }) => manifest);
+  const deleted = rendered.objects.map(idOf).filter((id) => !manifests.some((kept) => idOf(kept) === id));
+  const secrets = objects.filter(({ manifest }) => manifest.kind === "Secret");
+  return {
+    version: rendered.version,
+    files: filesDigest(desired),
+    objects: manifests.map(shortDigest).sort(),
+    keys: config.source.generatedKeys,
+    deleted: deleted.length > 0 ? deleted : undefined,
+    secrets: Object.fromEntries(secrets.map((one) => [one.manifest.metadata.name, one.liveAnnotations])),
+    destroy: config.destroy.drain && "drain",
+  };
 }
 
 /** Whether the last update did not have this object, so that its absence is no drift. */
-export function isNewObject(manifest: Manifest, last: ProgramRecord): boolean {
-  return last.objects !== undefined && !last.objects.split(" ").includes(shortDigest(manifest));
+export function isNewObject(manifest: Manifest, last: Stored): boolean {
+  return last.objects !== undefined && !last.objects.includes(shortDigest(manifest));
 }
 
 /** A changed token in a diff shows that something is done again. These lines say why. */
@@ -42,7 +38,7 @@ export function repairsIn(
   objects: readonly PlannedObject[],
   faults: readonly string[],
   source: SourceState | undefined,
-  [last, current]: readonly [ProgramRecord, ProgramRecord],
+  [last, current]: readonly [Stored, ProgramRecord],
 ): string[] {
   const drift = objects.flatMap(({ manifest, drift }) =>
     drift && !isNewObject(manifest, last) ? [`${idOf(manifest)} ${drift}`] : [],

@@ -1,8 +1,9 @@
 import { serviceAccountsIn } from "../flux/model/controllers";
 import { type CrdVersions, droppedVersions } from "../flux/model/crd-versions";
-import { APPLIED, VERSION } from "../flux/model/metadata";
 import type { FluxObject } from "../flux/model/kinds";
+import { APPLIED, VERSION } from "../flux/model/metadata";
 import { describeReference } from "../flux/model/reference";
+import type { ProgramRecord, Stored } from "../flux/model/stored";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import { annotation, KINDS, label } from "../kube/live";
 import { idOf, type Manifest, refOf } from "../kube/object";
@@ -11,16 +12,16 @@ import { redact } from "../lib/redact";
 import { showUnknowns } from "../lib/unknown";
 import { changesField } from "./drift";
 import { type Desired, liveCrds, liveObject, type Observed } from "./inputs";
-import type { PlannedObject } from "./objects";
+import { type PlannedObject, reannotatedAccounts } from "./objects";
 import type { PruneDecision } from "./prune/consent";
-import { isNewObject, type ProgramRecord } from "./repairs";
+import { isNewObject } from "./repairs";
 
 export interface SummaryInput {
   readonly desired: Desired;
   readonly observed: Observed;
   readonly objects: readonly PlannedObject[];
   readonly crdVersions: CrdVersions;
-  readonly records: readonly [last: ProgramRecord, current: ProgramRecord];
+  readonly records: readonly [last: Stored, current: ProgramRecord];
   readonly pruning?: PruneDecision;
 }
 
@@ -101,22 +102,17 @@ function droppedApiVersions(cluster: ClusterState, crdVersions: CrdVersions): st
 
 /** A controller restarts for a new pod template, and for new annotations on its service account. */
 function restarts(objects: readonly PlannedObject[], cluster: ClusterState): string[] {
-  const changes = (kind: string, name: string, ...keys: string[]): boolean => {
-    const planned = objects.find(({ manifest }) => manifest.kind === kind && manifest.metadata.name === name);
-    const live = planned && liveObject(cluster, refOf(planned.manifest));
-    if (!planned || !live || !isAppliedAgain(planned, live)) return false;
-    const { manifest, liveAnnotations } = planned;
-    // We and the provider own annotations that the manifest lacks.
-    const added = Object.entries(live.metadata.annotations ?? {}).filter(
-      ([key]) => key in liveAnnotations || key.startsWith("pulumi.com/"),
-    );
-    const annotations = { ...(Object.fromEntries(added) as Record<string, string>), ...manifest.metadata.annotations };
-    return changesField({ ...manifest, metadata: { ...manifest.metadata, annotations } }, live, ...keys);
-  };
-  const restarting = Object.entries(serviceAccountsIn(objects.map(({ manifest }) => manifest))).filter(
-    ([name, account]) =>
-      changes(KINDS.deployment.kind, name, "spec", "template") ||
-      changes(KINDS.serviceAccount.kind, account, "metadata", "annotations"),
+  const hasNewTemplate = (name: string): boolean =>
+    objects.some((planned) => {
+      const { kind, metadata } = planned.manifest;
+      const live =
+        kind === KINDS.deployment.kind && metadata.name === name && liveObject(cluster, refOf(planned.manifest));
+      return live && isAppliedAgain(planned, live) && changesField(planned.manifest, live, "spec", "template");
+    });
+  const manifests = objects.map(({ manifest }) => manifest);
+  const reannotated = reannotatedAccounts(cluster, manifests);
+  const restarting = Object.entries(serviceAccountsIn(manifests)).filter(
+    ([name, account]) => hasNewTemplate(name) || reannotated.includes(account),
   );
   return restarting.length > 0 ? [restarting.map(([name]) => name).join(", ")] : [];
 }

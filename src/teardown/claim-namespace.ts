@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { type Claim, writeClaim } from "../flux/operations/claim";
+import type { Claim } from "../flux/model/stored";
+import { writeClaim } from "../flux/operations/claim";
 import { undoDrain } from "../flux/operations/drain/drain";
 import { ensureNamespace } from "../flux/operations/namespace";
 import type { KubeClient } from "../kube/client";
@@ -17,6 +18,8 @@ interface ClaimRequest {
   /** An admission policy may demand these labels of a new namespace. */
   readonly labels?: Record<string, string>;
   readonly claim: Omit<Claim, "claim">;
+  /** The stack whose claim the plan has seen, and has consent to replace. */
+  readonly takeOverFrom?: string;
 }
 
 /** The teardown's create and update. It creates Flux's namespace if need be, and undoes an unfinished drain. */
@@ -31,7 +34,7 @@ export async function claimNamespace(
   const claim = previous?.claim ?? randomUUID();
   await retry("the namespace", step, async () => {
     await ensureNamespace(cluster, namespace, request.labels);
-    await writeClaim(cluster, namespace, { ...request.claim, claim });
+    await writeClaim(cluster, namespace, { ...request.claim, claim }, request.takeOverFrom);
     if (await undoDrain(cluster, namespace)) step.log("info", "Flux is bringing back what a destroy has drained");
   });
   if (previous && previous.server !== server) {

@@ -1,7 +1,8 @@
-import { type InstallRef, stateConfigMapRef } from "../flux/model/install-ref";
+import type { InstallRef } from "../flux/model/install-ref";
 import type { Inventory } from "../flux/model/inventory";
 import { FLUX_KINDS } from "../flux/model/kinds";
 import { samePath } from "../flux/model/paths";
+import { readStored, stateConfigMapRef } from "../flux/model/stored";
 import { isClaimedBy, undoTakeover } from "../flux/operations/claim";
 import {
   readWhatIsLeft,
@@ -99,11 +100,11 @@ async function uninstallIfClaimed(context: Context): Promise<string[]> {
 async function drainIfAsked(cluster: KubeClient, context: Context): Promise<Progress | undefined> {
   const { install, inventory, drain: settings } = context.input;
   if (!settings) return undefined;
-  const [claim, root] = await retry("the cluster", context, () =>
-    Promise.all([stateConfigMapRef(install.namespace), install.root].map((ref) => cluster.get(ref))),
+  const [{ claim }, root] = await retry("the cluster", context, () =>
+    Promise.all([readStored(cluster, install.namespace), cluster.get(install.root)]),
   );
   // Without its claim, an install that looks like ours may be a successor's.
-  if (root && claim?.data?.claim === undefined) {
+  if (root && claim === undefined) {
     throw new Failure({
       code: "drain-refused",
       cause: `${idOf(stateConfigMapRef(install.namespace))} has lost the claim that says whose Flux this is`,

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { FLUX_KINDS } from "../flux/model/kinds";
 import { COMPONENTS_FILE, PROFILES_FILE, SYNC_FILE } from "../flux/render/managed-files";
@@ -8,8 +8,10 @@ import { isObject, objectsAt } from "../lib/json";
 import { readYaml } from "../lib/yaml/parse";
 
 /** Stands in for kustomize in a folder that the component has written. Gives nothing for any other folder. */
-export function buildUnpatched(directory: string): { result: Manifest[] } | undefined {
-  if (!directory.includes("flux-bootstrap-build-")) return undefined;
+export function buildUnpatched(path: string): { result: Manifest[] } | undefined {
+  if (!path.includes("flux-bootstrap-build-")) return undefined;
+  const folders = readdirSync(path).map((name) => join(path, name));
+  const directory = folders.find((folder) => existsSync(join(folder, COMPONENTS_FILE))) ?? path;
   const read = (file: string): string => readFileSync(join(directory, file), "utf8");
   const files = [COMPONENTS_FILE, PROFILES_FILE, SYNC_FILE].filter((file) => existsSync(join(directory, file)));
   const objects = files.flatMap((file) => parseManifests(read(file), file));

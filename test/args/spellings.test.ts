@@ -266,7 +266,6 @@ describe("pasted files give the same config", () => {
     comments: (text) => `# From the vault: prod\n${text}# End\n`,
     "trailing spaces": (text) => text.replaceAll("\n", "  \n"),
     indentation: (text) => `\n${text.replace(/^(?!#)/gm, "    ")}`,
-    "a Markdown fence": (text) => `\`\`\`\n${text.trimEnd()}\n\`\`\`\n`,
     "no final newline": (text) => text.trimEnd(),
     CRLF: (text) => text.replaceAll("\n", "\r\n"),
     "a BOM": (text) => `\uFEFF${text}`,

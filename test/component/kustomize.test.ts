@@ -1,6 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { ComponentContext } from "../../src/component/context";
-import { kustomize } from "../../src/component/kustomize";
+import { kustomizeIn } from "../../src/component/kustomize";
 
 async function buildFailingWith(words: string) {
   await pulumi.runtime.setMocks({
@@ -8,8 +7,7 @@ async function buildFailingWith(words: string) {
     call: () => Promise.reject(Object.assign(new Error(words), { details: words })),
   });
   const provider = new (class extends pulumi.ProviderResource {})("kubernetes", "cluster");
-  const scope = { component: new pulumi.ComponentResource("test:index:Component", "flux") } as ComponentContext;
-  return kustomize(scope, provider, { "flux/kustomization.yaml": "" }, "flux");
+  return kustomizeIn(provider)({ "flux/kustomization.yaml": "" }, "flux");
 }
 
 test("a build that fails gives kustomize's own words", async () => {

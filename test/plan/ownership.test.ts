@@ -1,5 +1,4 @@
 import { CREATED, PRUNE } from "../../src/flux/model/metadata";
-import { formerOwnerIn } from "../../src/flux/model/takeover";
 import { idOf } from "../../src/kube/object";
 import { UNKNOWN } from "../../src/lib/unknown";
 import { accepted, desiredOf, emptyCluster, ID, installedCluster, OWNER, planFor } from "./fixtures";
@@ -19,13 +18,12 @@ test.each([
 
 test.each([
   ["an empty cluster", undefined, undefined],
-  ["our own install", OWNER.stack, undefined],
+  ["our own install", OWNER.stack, OWNER.stack],
   ["another stack's install", "acme/infra/old", "acme/infra/old"],
 ])("with other-owner allowed, the claim on %s may be taken only from the owner that was read", (_, owner, former) => {
   const cluster = owner ? installedCluster() : emptyCluster();
   if (owner) cluster.objects[ID.state].data.owner = owner;
-  const { rerunTokens } = accepted(planFor(desiredOf({ allow: ["other-owner"] }), cluster));
-  expect(formerOwnerIn(rerunTokens.claim)).toBe(former);
+  expect(accepted(planFor(desiredOf({ allow: ["other-owner"] }), cluster)).takeOverFrom).toBe(former);
 });
 
 test("Flux may prune none of the objects that the repository holds", () => {

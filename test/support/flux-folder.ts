@@ -5,7 +5,7 @@ import { program, run } from "../../sandbox";
 import type { Release } from "../../src/flux/release/release";
 import { renderInstall } from "../../src/flux/render/install";
 import { defaultFiles, fluxFolder } from "../../src/flux/render/managed-files";
-import { overlayFiles, readOverlay, rootOverlayFiles } from "../../src/flux/render/overlay";
+import { overlayFiles, readOverlay, buildFromSyncPath } from "../../src/flux/render/overlay";
 import type { Patch } from "../../src/flux/render/patch";
 import { userPatches } from "../../src/flux/render/patches";
 import { shardPatches } from "../../src/flux/render/profiles/shard-patches";
@@ -34,19 +34,20 @@ export async function buildFolder(release: Release, args: object, edit = (files:
       mkdirSync(dirname(join(root, path)), { recursive: true });
       writeFileSync(join(root, path), text);
     }
-    return parseManifests(await run(await program("kustomize"), ["build", join(root, folder)]), "the build");
+    return {
+      objects: parseManifests(await run(await program("kustomize"), ["build", join(root, folder)]), "the build"),
+    };
   };
   try {
     const folder = fluxFolder(managedFiles);
-    const build = (patches: readonly Patch[]) => {
+    const build = async (patches: readonly Patch[]) => {
       const files = defaultFiles({ ...managedFiles, patches: [...managedFiles.patches, ...patches] });
-      return kustomize(overlayFiles(edit(files), folder, watched), folder);
+      const request = { ...managedFiles, root: config.install.root };
+      return (await buildFromSyncPath(kustomize as any, overlayFiles(edit(files), folder, watched), request)).objects!;
     };
     let built = await build([]);
     const forShards = shardPatches(plain, built);
     if (forShards.length > 0) built = await build(forShards);
-    const rootOverlay = rootOverlayFiles(built, config.install.root);
-    if (rootOverlay) built = await kustomize(rootOverlay, ".");
     const { objects, prerequisites, unmatched } = readOverlay(plain, built, watched);
     const find = (kind: string, name = "flux-system"): any =>
       objects.find((object) => object.kind === kind && object.metadata.name === name);

@@ -3,7 +3,6 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Cluster, startCluster, waitFor } from "../../sandbox";
 import { FIELD_MANAGER, REPLACE_TOKEN, STEP_FIELD_MANAGER } from "../../src/flux/model/metadata";
-import { takeoverToken } from "../../src/flux/model/takeover";
 import { checkOwner, finishTakeover } from "../../src/flux/operations/claim";
 import { deleteLeftovers, deleteLeftoverSecrets } from "../../src/flux/operations/leftovers";
 import { KubeClient } from "../../src/kube/client";
@@ -52,9 +51,9 @@ async function run<T>(work: (step: Step) => Promise<T>) {
   return { output, printed: lines.join("\n") };
 }
 
-function runClaim(owner: string, { previous = undefined as any, rerunToken = "token" } = {}) {
-  const claim = { owner, holder: "urn", claimStamp: rerunToken };
-  return run((step) => claimNamespace(cluster, { namespace, claim }, previous, step));
+function runClaim(owner: string, { previous = undefined as any, takeOverFrom = undefined as any } = {}) {
+  const claim = { owner, holder: "urn", claimStamp: "token" };
+  return run((step) => claimNamespace(cluster, { namespace, claim, takeOverFrom }, previous, step));
 }
 
 function runDestroy(input: object, { previous = undefined as any } = {}) {
@@ -64,8 +63,8 @@ function runDestroy(input: object, { previous = undefined as any } = {}) {
 }
 
 /** Claims the namespace, and returns the function that destroys. */
-async function claim(owner = "first", rerunToken?: string) {
-  const { output: previous } = await runClaim(owner, { rerunToken });
+async function claim(owner = "first", takeOverFrom?: string) {
+  const { output: previous } = await runClaim(owner, { takeOverFrom });
   return async (input: object = {}) => (await runDestroy(input, { previous })).printed;
 }
 
@@ -102,7 +101,7 @@ describe("the claim", () => {
   ])("of stacks that race for %s, one wins and the others name it", async (_, prepare) => {
     await prepare();
     const owners = ["a", "b", "c", "d"];
-    const results = await Promise.allSettled(owners.map((owner) => claim(owner, takeoverToken("token", "former"))));
+    const results = await Promise.allSettled(owners.map((owner) => claim(owner, "former")));
     const winner = await liveOwner();
     expect(results.map((result) => (result.status === "fulfilled" ? "won" : result.reason.message))).toEqual(
       owners.map((owner) =>
@@ -114,7 +113,7 @@ describe("the claim", () => {
   test("after a takeover, the former owner may neither go on writing nor remove anything", async () => {
     const destroy = await claim("first");
     await checkOwner(cluster, namespace, "first");
-    await claim("second", takeoverToken("token", "first"));
+    await claim("second", "first");
     expect(await problemOf(checkOwner(cluster, namespace, "first"))).toMatchObject({ code: "other-owner" });
     expect(await destroy()).toContain("Nothing to remove");
     expect(await liveOwner()).toBe("second");
@@ -124,7 +123,7 @@ describe("the claim", () => {
     const { metadata, ...rest } = controller();
     return cluster.apply({ ...rest, metadata: { ...metadata, annotations: { [REPLACE_TOKEN]: "a" } } }, FIELD_MANAGER);
   };
-  const takeOver = (owner: string, from: string) => claim(owner, takeoverToken("token", from));
+  const takeOver = (owner: string, from: string) => claim(owner, from);
 
   test.each([[["second"]], [["second", "third"]]])(
     "after the unfinished takeovers of %j, a destroy gives Flux back to the first stack",
@@ -143,7 +142,7 @@ describe("the claim", () => {
   test("a takeover stays unfinished when its claim is written again", async () => {
     await claim("first");
     await applyController();
-    const { output: previous } = await runClaim("second", { rerunToken: takeoverToken("a", "first") });
+    const { output: previous } = await runClaim("second", { takeOverFrom: "first" });
     await runClaim("second", { previous });
     expect((await runDestroy({}, { previous })).printed).toContain("It belongs to the stack first again");
   });

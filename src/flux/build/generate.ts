@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import type { Manifest } from "../../kube/object";
 import { InvalidValue } from "../../lib/invalid-value";
 import type { Json, JsonObject } from "../../lib/json";
 import { normalizeSpecPath, relativePath } from "../model/paths";
@@ -27,6 +28,15 @@ export interface BuildSpec {
     readonly substituteStrategy?: string;
   };
 }
+
+/** It has neither `objects` nor an `error` in a preview that does not know the Kubernetes provider's settings. */
+export interface KustomizeResult {
+  readonly objects?: readonly Manifest[];
+  readonly error?: string;
+}
+
+/** Builds one folder of the `files` with the real kustomize. */
+export type Kustomize = (files: BuildFiles, folder: string) => Promise<KustomizeResult>;
 
 /** The namespace of a generated kustomization without resources. It reaches the components, and Flux then fails to apply. */
 export const PLACEHOLDER_NAMESPACE = "_placeholder";

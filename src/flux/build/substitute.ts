@@ -8,7 +8,7 @@ import { SUBSTITUTE } from "../model/metadata";
 import type { Variables } from "../model/variables";
 import { envsubst } from "./envsubst";
 
-interface SubstituteOptions {
+export interface SubstituteOptions {
   /** Makes a variable that is unset and has no default an error. */
   readonly strict: boolean;
   /** The value of every variable that `variables` lacks. */

@@ -1,4 +1,3 @@
-import { KINDS } from "../../kube/live";
 import type { ObjectRef } from "../../kube/object";
 import type { FluxObject } from "./kinds";
 
@@ -9,14 +8,6 @@ export interface InstallRef {
   readonly source: ObjectRef;
   /** The root Kustomization, which applies `path` from the source. */
   readonly root: ObjectRef;
-}
-
-/**
- * Our ConfigMap in Flux's namespace. The teardown step writes its claim there, and the program writes the Flux version
- * and the steps' rerun tokens.
- */
-export function stateConfigMapRef(namespace: string): ObjectRef {
-  return { ...KINDS.configMap, namespace, name: "flux-bootstrap" };
 }
 
 /** Whether a Kustomization's `sourceRef` names the given source. */

@@ -2,72 +2,64 @@ import type { KubeClient } from "../../kube/client";
 import { annotation, KINDS, type LiveObject } from "../../kube/live";
 import { manifestFor, refOf } from "../../kube/object";
 import { Failure } from "../../lib/failure";
-import { type InstallRef, stateConfigMapRef } from "../model/install-ref";
+import type { InstallRef } from "../model/install-ref";
 import { appliedByUs, instanceSelector, PART_OF_FLUX, PAUSED } from "../model/metadata";
-import { formerOwnerIn } from "../model/takeover";
-
-/** The keys of the state ConfigMap that say which teardown resource may remove the install. */
-export interface Claim {
-  /** The stack, as `organization/project/stack`. */
-  readonly owner: string;
-  /** The component's URN. */
-  readonly holder: string;
-  /** A random value, which only the teardown resource that wrote it knows. */
-  readonly claim: string;
-  /** The rerun token with which the teardown step last ran. */
-  readonly claimStamp: string;
-}
-
-/**
- * The key that marks a takeover or an adoption until an update has succeeded. It holds the former `Claim` as JSON, which
- * is empty if no stack had claimed that Flux.
- */
-const FORMER_CLAIM = "formerClaim";
+import {
+  type Claim,
+  patchStored,
+  readStored,
+  stateConfigMapRef,
+  type Stored,
+  storedData,
+  storedIn,
+} from "../model/stored";
 
 /**
  * Writes the claim with compare-and-swap, so that only one of two stacks can succeed. Fails if another stack has the
- * claim, unless `claim.claimStamp` names that stack as the one to take over from.
+ * claim, unless that is `takeOverFrom`.
  */
-export async function writeClaim(cluster: KubeClient, namespace: string, claim: Claim): Promise<void> {
+export async function writeClaim(
+  cluster: KubeClient,
+  namespace: string,
+  claim: Claim,
+  takeOverFrom?: string,
+): Promise<void> {
   const ref = stateConfigMapRef(namespace);
   const live = await cluster.get(ref);
-  if (live?.data?.owner !== formerOwnerIn(claim.claimStamp)) refuseOtherOwner(live, claim.owner);
-  const former = live ? claimToGiveBack(live, claim) : (await controllersIn(cluster, namespace)).length > 0 && {};
-  const data = { ...claim, ...(former && { [FORMER_CLAIM]: JSON.stringify(former) }) };
-  await (live ? replaceClaim(cluster, live, data) : cluster.create({ ...manifestFor(ref), data }));
+  const stored = storedIn(live);
+  if (stored.owner !== takeOverFrom) refuseOtherOwner(stored, claim.owner);
+  const isAdoption = !live && (await controllersIn(cluster, namespace)).length > 0;
+  const changes = { ...claim, formerClaim: isAdoption ? {} : claimToGiveBack(stored, claim) };
+  await (live
+    ? replaceClaim(cluster, live, changes)
+    : cluster.create({ ...manifestFor(ref), data: storedData(changes) }));
 }
 
 /** The last claim that an update has made good, unless that is ours. */
-function claimToGiveBack(configMap: LiveObject, ours: Claim): Partial<Claim> | undefined {
-  const { owner = ours.owner, holder, claim, claimStamp } = configMap.data ?? {};
-  const former = formerClaimIn(configMap) ?? { owner, holder, claim, claimStamp };
+function claimToGiveBack(stored: Stored, ours: Claim): Partial<Claim> | undefined {
+  const { owner = ours.owner, holder, claim, claimStamp } = stored;
+  const former = stored.formerClaim ?? { owner, holder, claim, claimStamp };
   // A stack keeps its random claim when it is renamed.
   return former.owner === ours.owner || former.claim === ours.claim ? undefined : former;
 }
 
-function formerClaimIn(configMap: LiveObject | undefined): Partial<Claim> | undefined {
-  const text = configMap?.data?.[FORMER_CLAIM];
-  return text === undefined ? undefined : (JSON.parse(text) as Partial<Claim>);
-}
-
-async function replaceClaim(cluster: KubeClient, configMap: LiveObject, data: Partial<Claim>): Promise<void> {
+async function replaceClaim(cluster: KubeClient, configMap: LiveObject, claim: Stored): Promise<void> {
   const manifest = manifestFor(refOf(configMap));
   const { resourceVersion } = configMap.metadata;
-  await cluster.apply({ ...manifest, metadata: { ...manifest.metadata, resourceVersion }, data });
+  await cluster.apply({ ...manifest, metadata: { ...manifest.metadata, resourceVersion }, data: storedData(claim) });
 }
 
 /** Ends an update that has succeeded. From then on, a destroy removes a Flux that we have taken over or adopted. */
 export async function finishTakeover(cluster: KubeClient, namespace: string): Promise<void> {
   const live = await cluster.get(stateConfigMapRef(namespace));
-  if (!live || !formerClaimIn(live)) return;
-  const { resourceVersion } = live.metadata;
-  await cluster.patch(live, { metadata: { resourceVersion }, data: { [FORMER_CLAIM]: null } });
+  if (storedIn(live).formerClaim)
+    await patchStored(cluster, namespace, { formerClaim: undefined }, live?.metadata.resourceVersion);
 }
 
 /** If we have claimed somebody's Flux and no update has succeeded since, gives up the claim, and returns the former one. */
 export async function undoTakeover(cluster: KubeClient, install: InstallRef): Promise<Partial<Claim> | undefined> {
   const live = await cluster.get(stateConfigMapRef(install.namespace));
-  const former = formerClaimIn(live) ?? ((await isClaimedButNotAdopted(cluster, install)) ? {} : undefined);
+  const former = storedIn(live).formerClaim ?? ((await isClaimedButNotAdopted(cluster, install)) ? {} : undefined);
   if (live && former) await (former.owner === undefined ? cluster.delete(live) : replaceClaim(cluster, live, former));
   return former;
 }
@@ -78,12 +70,11 @@ function controllersIn(cluster: KubeClient, namespace: string): Promise<LiveObje
 
 /** Fails if another stack has taken the claim since we wrote it. */
 export async function checkOwner(cluster: KubeClient, namespace: string, owner: string): Promise<void> {
-  refuseOtherOwner(await cluster.get(stateConfigMapRef(namespace)), owner);
+  refuseOtherOwner(await readStored(cluster, namespace), owner);
 }
 
-function refuseOtherOwner(configMap: LiveObject | undefined, owner: string): void {
-  const liveOwner = configMap?.data?.owner ?? owner;
-  if (liveOwner === owner) return;
+function refuseOtherOwner({ owner: liveOwner }: Stored, owner: string): void {
+  if (liveOwner === undefined || liveOwner === owner) return;
   throw new Failure({
     code: "other-owner",
     cause: `this Flux belongs to the stack ${liveOwner}, which claimed it during this run`,
@@ -93,7 +84,7 @@ function refuseOtherOwner(configMap: LiveObject | undefined, owner: string): voi
 
 /** Whether the install in the cluster is the one that `claim` was written for. */
 export async function isClaimedBy(cluster: KubeClient, namespace: string, claim: string): Promise<boolean> {
-  const liveClaim = (await cluster.get(stateConfigMapRef(namespace)))?.data?.claim;
+  const { claim: liveClaim } = await readStored(cluster, namespace);
   if (liveClaim !== undefined) return liveClaim === claim;
   // The claim was deleted with its namespace. What is left is ours if we applied it and nobody has installed Flux since.
   const selection = { labelSelector: instanceSelector(namespace), metadataOnly: true };

@@ -3,8 +3,8 @@ import { annotation, KINDS, label, type LiveObject, type ObjectKind } from "../.
 import { groupOf, idOf } from "../../kube/object";
 import { Failure } from "../../lib/failure";
 import { retry, type RetryContext } from "../../lib/retry";
-import { stateConfigMapRef } from "../model/install-ref";
 import { CREATED, FIELD_MANAGER } from "../model/metadata";
+import { stateConfigMapRef } from "../model/stored";
 
 /** Creates Flux's namespace, marked as ours, unless it exists. */
 export async function ensureNamespace(

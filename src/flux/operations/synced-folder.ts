@@ -1,30 +1,23 @@
 import type { KubeClient } from "../../kube/client";
-import { type InstallRef, stateConfigMapRef } from "../model/install-ref";
+import type { InstallRef } from "../model/install-ref";
 import type { FluxObject } from "../model/kinds";
 import { ownsField, provablyAppliedByUs } from "../model/metadata";
 import { normalizeSpecPath } from "../model/paths";
+import { patchStored, readStored, type Stored } from "../model/stored";
 
-export interface SyncedFolder {
-  readonly url: string;
-  readonly branch: string;
-  readonly path: string;
-}
+export type SyncedFolder = NonNullable<Stored["syncedFolder"]>;
 
 /**
  * Where Flux syncs from, if we pointed it there. After a move that failed, the arguments name another folder. The answer
  * is kept in our ConfigMap, because a destroy that is run again no longer finds the sync objects.
  */
 export async function recordSyncedFolder(cluster: KubeClient, install: InstallRef): Promise<SyncedFolder | undefined> {
-  const configMap = stateConfigMapRef(install.namespace);
   const [source, root] = await Promise.all([install.source, install.root].map((ref) => cluster.get<FluxObject>(ref)));
-  if (!source || !root) {
-    const recorded = (await cluster.get(configMap))?.data?.syncedFolder;
-    return recorded === undefined ? undefined : (JSON.parse(recorded) as SyncedFolder);
-  }
+  if (!source || !root) return (await readStored(cluster, install.namespace)).syncedFolder;
   const { url = "", ref: { branch = "" } = {} } = source.spec ?? {};
   const isOurs =
     provablyAppliedByUs(root) && ownsField(root, "spec", "path") && ownsField(source, "spec", "ref", "branch");
   const folder = isOurs ? { url, branch, path: normalizeSpecPath(root.spec?.path) } : undefined;
-  await cluster.patch(configMap, { data: { syncedFolder: folder ? JSON.stringify(folder) : null } });
+  await patchStored(cluster, install.namespace, { syncedFolder: folder });
   return folder;
 }

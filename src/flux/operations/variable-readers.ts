@@ -1,12 +1,9 @@
 import type { KubeClient } from "../../kube/client";
 import { idOf, type ObjectRef } from "../../kube/object";
-import { stateConfigMapRef } from "../model/install-ref";
 import { FLUX_KINDS, type FluxObject } from "../model/kinds";
 import { currentReady } from "../model/status";
+import { patchStored, readStored } from "../model/stored";
 import { variableSourcesOf } from "../model/variables";
-
-/** Whether each Kustomization that reads our variables was Ready before they changed, by its name. */
-export type ReadyBefore = Partial<Record<string, boolean>>;
 
 /** The Kustomizations that name one of `variables` in `substituteFrom`, which reaches only their own namespace. */
 export async function listReaders(
@@ -29,10 +26,10 @@ export async function recordReaders(
   namespace: string,
   variables: readonly ObjectRef[],
 ): Promise<void> {
-  if (await recordedReaders(cluster, namespace)) return;
+  if ((await readStored(cluster, namespace)).readers) return;
   const readers = await listReaders(cluster, namespace, variables);
-  const entries = readers.map((live) => [live.metadata.name, wasReady(live)]);
-  await cluster.patch(stateConfigMapRef(namespace), { data: { readers: JSON.stringify(Object.fromEntries(entries)) } });
+  const entries = readers.map((live) => [live.metadata.name, wasReady(live)] as const);
+  await patchStored(cluster, namespace, { readers: Object.fromEntries(entries) });
 }
 
 /** During a reconcile Ready is Unknown, and the rest of the status tells how the last one ended. */
@@ -40,13 +37,4 @@ function wasReady(live: FluxObject): boolean {
   const { lastAppliedRevision, lastAttemptedRevision, conditions = [] } = live.status ?? {};
   const hasApplied = lastAppliedRevision !== undefined && lastAppliedRevision === lastAttemptedRevision;
   return currentReady(live).ready ?? (hasApplied && !conditions.some(({ status }) => status === "False"));
-}
-
-export async function recordedReaders(cluster: KubeClient, namespace: string): Promise<ReadyBefore | undefined> {
-  const recorded = (await cluster.get(stateConfigMapRef(namespace)))?.data?.readers;
-  return recorded === undefined ? undefined : (JSON.parse(recorded) as ReadyBefore);
-}
-
-export function forgetReaders(cluster: KubeClient, namespace: string): Promise<void> {
-  return cluster.patch(stateConfigMapRef(namespace), { data: { readers: null } });
 }

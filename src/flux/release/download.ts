@@ -1,12 +1,12 @@
 import { sha256 } from "../../lib/digest";
 import { Failure, messageOf } from "../../lib/failure";
-import { NetworkError, request } from "../../lib/http/request";
+import { followRedirects } from "../../lib/http/redirects";
+import { type HttpResponse, NetworkError, request } from "../../lib/http/request";
 import { systemTrust } from "../../lib/http/trust";
 import { retry, type RetryContext } from "../../lib/retry";
 import { MAX_BYTES, tooLarge } from "./files";
 
 const ARCHIVE = "manifests.tar.gz";
-const MAX_REDIRECTS = 10;
 /** Long enough to outlast a brief outage, and short enough that an offline machine fails soon. */
 const RETRY_SECONDS = 30;
 const OFFLINE_REMEDY =
@@ -51,26 +51,14 @@ async function download(start: URL, notFoundRemedy: string): Promise<Buffer> {
     return new Failure({ code: "download-failed", cause, remedy, retryForSeconds: transient ? RETRY_SECONDS : 0 });
   };
 
-  let url = start;
-  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const { status, headers, body } = await request(url, { limit: MAX_BYTES, tls: systemTrust() }).catch(
-      (error: unknown) => {
-        if (!(error instanceof NetworkError)) throw failed(messageOf(error));
-        if (error.code === "EMSGSIZE") throw tooLarge(displayUrl(start));
-        throw failed(error.message, { transient: !/CERT|SIGNATURE/.test(error.code ?? "") });
-      },
-    );
-    if (status === 200) return body;
-    if (status === 404) throw failed("HTTP 404", { remedy: notFoundRemedy });
-    if (status < 300 || status >= 400 || headers.location === undefined) {
-      throw failed(`HTTP ${status}`, { transient: status >= 500 || status === 408 || status === 429 });
-    }
-
-    const next = URL.canParse(headers.location, url.href) ? new URL(headers.location, url) : undefined;
-    if (!next || (next.protocol !== "https:" && next.protocol !== url.protocol)) {
-      throw failed("it redirects to an address that is not HTTPS");
-    }
-    url = next;
-  }
-  throw failed(`more than ${MAX_REDIRECTS} redirects`);
+  const send = (url: URL): Promise<HttpResponse> =>
+    request(url, { limit: MAX_BYTES, tls: systemTrust() }).catch((error: unknown) => {
+      if (!(error instanceof NetworkError)) throw failed(messageOf(error));
+      if (error.code === "EMSGSIZE") throw tooLarge(displayUrl(start));
+      throw failed(error.message, { transient: !/CERT|SIGNATURE/.test(error.code ?? "") });
+    });
+  const { status, body } = await followRedirects(start, send, (reason) => failed(`it ${reason}`));
+  if (status === 200) return body;
+  if (status === 404) throw failed("HTTP 404", { remedy: notFoundRemedy });
+  throw failed(`HTTP ${status}`, { transient: status >= 500 || status === 408 || status === 429 });
 }

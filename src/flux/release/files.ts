@@ -3,11 +3,10 @@ import { readdir, stat } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
-import { gunzipSync } from "node:zlib";
-import { extract } from "tar-stream";
 import { decodeText } from "../../lib/decode-text";
 import { environment, homeFolder } from "../../lib/environment";
 import { Failure, messageOf } from "../../lib/failure";
+import { gunzip, untar } from "../../lib/tar";
 
 /** The size limit for a download, a file, a folder or an unpacked archive. A release is 0.4 MiB in nine files. */
 export const MAX_BYTES = 16 * 2 ** 20;
@@ -62,33 +61,21 @@ async function readAtMost(path: string, limit: number, where: string): Promise<B
   return bytes;
 }
 
-/** Unpacks an archive or an export, detected by content. Nothing is written to disk, so entry names are harmless. */
+/** Unpacks an archive or an export, detected by content. */
 export async function unpack(bytes: Buffer, where: string): Promise<ReleaseFiles> {
+  const limits = { bytes: MAX_BYTES, entries: MAX_ENTRIES, error: tooLarge(where) };
   try {
-    const plain = bytes.toString("hex", 0, 2) === "1f8b" ? gunzipSync(bytes, { maxOutputLength: MAX_BYTES }) : bytes;
+    const plain = bytes.toString("hex", 0, 2) === "1f8b" ? gunzip(bytes, limits) : bytes;
     // Some browsers and proxies decompress a download, so a bare tar counts too.
-    return plain.toString("latin1", 257, 262) === "ustar" ? await untar(plain, where) : { [where]: decodeText(plain) };
+    if (plain.toString("latin1", 257, 262) !== "ustar") return { [where]: decodeText(plain) };
+    const files = (await untar(plain, limits)).filter(({ type, name }) => type === "file" && isYaml(name));
+    return Object.fromEntries(files.map((file) => [file.name, decodeText(file.bytes)]));
   } catch (error) {
     if (error instanceof Failure) throw error;
-    if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") throw tooLarge(where);
     throw new Failure({
       code: "bad-manifests",
       cause: `${where} is damaged: ${messageOf(error)}`,
       remedy: "Replace it with a fresh copy of the release's manifests.tar.gz.",
     });
   }
-}
-
-async function untar(tar: Buffer, where: string): Promise<ReleaseFiles> {
-  const entries = extract();
-  entries.end(tar);
-  const files: ReleaseFiles = {};
-  let count = 0;
-  for await (const entry of entries) {
-    if (++count > MAX_ENTRIES) throw tooLarge(where);
-    const { type, name } = entry.header;
-    if (type === "file" && isYaml(name)) files[name] = decodeText(await buffer(entry));
-    else entry.resume();
-  }
-  return files;
 }

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { idOf, type Manifest, type ObjectRef } from "../../kube/object";
 import { Failure } from "../../lib/failure";
 import { canonicalJson, isObject, type Json, type JsonObject, objectsAt } from "../../lib/json";
-import { emitYaml } from "../../lib/yaml/emit";
+import { type BuildSpec, filesToBuild, type Kustomize, type KustomizeResult } from "../build/generate";
 import { KUSTOMIZATION_NAMES, listIn, readKustomization } from "../build/kustomization";
 import { isRemoteResource } from "../model/paths";
 import { describeReference } from "../model/reference";
@@ -59,8 +59,8 @@ export function onlyAddsResources(files: Record<string, string>, managedFiles: M
   );
 }
 
-/** A folder that applies the root's own `patches` and `images` to `built`, as Flux does. Absent when it has neither. */
-export function rootOverlayFiles(built: readonly Manifest[], root: ObjectRef): Record<string, string> | undefined {
+/** The root's own `patches` and `images`, as a build has them. Absent when it has neither. */
+function rootTransforms(built: readonly Manifest[], root: ObjectRef): BuildSpec | undefined {
   const [spec = {}] = objectsAt(
     built.find((object) => idOf(object) === idOf(root)),
     "spec",
@@ -68,15 +68,35 @@ export function rootOverlayFiles(built: readonly Manifest[], root: ObjectRef): R
   // A patch may be meant for an object outside Flux's folder, so each gets a target, which may match nothing.
   const patches = listIn(spec, "patches").filter(isPatch).map(withTarget);
   const images = listIn(spec, "images");
-  return patches.length + images.length > 0 ? folderOver(built, { patches, images }) : undefined;
+  return patches.length + images.length > 0 ? { patches, images } : undefined;
 }
 
-/** A folder that applies the fields of a kustomization to `built`. */
-export function folderOver(built: readonly Manifest[], fields: JsonObject): Record<string, string> {
-  return {
-    "kustomization.yaml": JSON.stringify({ ...fields, resources: ["built.yaml"] }),
-    "built.yaml": built.map(emitYaml).join("---\n"),
+export interface FolderBuild extends Pick<ManagedFiles, "path" | "namespace"> {
+  /** What the kustomization in the sync path does to Flux's folder. */
+  readonly parentOverlay?: JsonObject;
+  /** Set when the root builds the folder, and so applies its own `patches` and `images`. */
+  readonly root?: ObjectRef;
+}
+
+/**
+ * Builds as the root does, from the sync path down, but with no other resource there than Flux's folder. Somebody's broken
+ * manifest must not block a repair, and a large repository must not slow every preview.
+ */
+export async function buildFromSyncPath(
+  kustomize: Kustomize,
+  files: Record<string, string>,
+  { path, namespace, parentOverlay, root }: FolderBuild,
+): Promise<KustomizeResult> {
+  const parentFiles = KUSTOMIZATION_NAMES.map((name) => posix.join(path, name));
+  const inputs = {
+    ...Object.fromEntries(Object.entries(files).filter(([file]) => !parentFiles.includes(file))),
+    [posix.join(path, "kustomization.yaml")]: JSON.stringify({ ...parentOverlay, resources: [namespace] }),
   };
+  const build = (spec?: BuildSpec): Promise<KustomizeResult> =>
+    kustomize(filesToBuild({ ...spec, path }, { ids: {}, unreadable: [], missing: [] }, inputs), path);
+  const first = await build();
+  const transforms = root && first.objects && rootTransforms(first.objects, root);
+  return transforms ? build(transforms) : first;
 }
 
 const isPatch = (entry: Json): entry is Patch => isObject(entry) && typeof entry.patch === "string";

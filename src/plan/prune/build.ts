@@ -1,23 +1,23 @@
 import type { BuildLocation, Comparison, ComparisonRequest, InputsResult } from "../../flux/build/compare";
-import { filesToBuild, PLACEHOLDER_NAMESPACE } from "../../flux/build/generate";
+import { filesToBuild, type Kustomize, type KustomizeResult, PLACEHOLDER_NAMESPACE } from "../../flux/build/generate";
 import type { BuildInputs } from "../../flux/build/inputs";
-import type { BuildFiles } from "../../flux/build/load-restriction";
+import { mergeVariables } from "../../flux/build/merge-variables";
 import { substitute } from "../../flux/build/substitute";
 import type { Variables, VariablesObject } from "../../flux/model/variables";
 import { idOf, type Manifest, type ObjectRef } from "../../kube/object";
 import { cached } from "../../lib/batch";
 import { InvalidValue } from "../../lib/invalid-value";
-import { canonicalJson } from "../../lib/json";
+import { canonicalJson, type JsonObject } from "../../lib/json";
 import { hasUnknown, orUnknown } from "../../lib/unknown";
 import type { BuildSettings } from "./cluster-model";
 
-/** All the reading that the prune proof needs. The component runs steps and kustomize for it. */
+/** All the reading that the prune proof needs. The component does it. */
 export interface ProofReader {
   compare(request: ComparisonRequest): Promise<Comparison>;
   /** The contents of a file that `compare` has named. */
   contents(id: string): Buffer;
   variables(ref: ObjectRef): Promise<VariablesObject>;
-  kustomize(files: BuildFiles, folder: string): Promise<{ objects?: readonly Manifest[]; error?: string }>;
+  readonly kustomize: Kustomize;
 }
 
 /** The objects as kustomize has built them, and the variables that Flux then substitutes in them. */
@@ -41,7 +41,7 @@ export function locationOf({ artifact, spec }: BuildSettings): BuildLocation | u
 export function builder(
   reader: ProofReader,
 ): (settings: BuildSettings, result: InputsResult) => Promise<Build | undefined> {
-  const builds = new Map<string, ReturnType<ProofReader["kustomize"]>>();
+  const builds = new Map<string, Promise<KustomizeResult>>();
 
   return async (settings, { inputs, error }) => {
     if (!inputs) return error === undefined ? undefined : { error };
@@ -74,24 +74,16 @@ async function substitutionOf(
   reader: ProofReader,
 ): Promise<Substitution | undefined> {
   if (!postBuild) return undefined;
-  const sources = (postBuild.substituteFrom ?? []).map(async ({ kind, name, optional }, index) => {
-    const ref = { apiVersion: "v1", kind, name, namespace };
-    const version = versions[index] ?? "live";
-    return { ref, optional, found: version === "live" ? await reader.variables(ref) : version };
-  });
-  let variables: Variables = {};
-  let unknownVariables: string | undefined;
-  for (const { ref, optional, found } of await Promise.all(sources)) {
-    if (found === "missing" && optional) continue;
-    // An object that we cannot read may override any variable before it.
-    variables = typeof found === "object" ? { ...variables, ...found } : {};
-    if (typeof found !== "object") unknownVariables = idOf(ref);
-  }
-  variables = { ...variables, ...postBuild.substitute };
-  if (hasUnknown(variables)) unknownVariables ??= "its parent";
-  const isSkipped =
-    Object.keys(variables).length === 0 && !unknownVariables && postBuild.substituteStrategy !== "Always";
-  return isSkipped ? undefined : { objects, variables, unknownVariables };
+  const { certain, unreadSource, isSkipped } = await mergeVariables(
+    postBuild as JsonObject,
+    namespace,
+    (ref, index) => {
+      const version = versions[index] ?? "live";
+      return version === "live" ? reader.variables(ref) : version;
+    },
+  );
+  const unknownVariables = unreadSource ?? (hasUnknown(certain) ? "its parent" : undefined);
+  return isSkipped ? undefined : { objects, variables: certain, unknownVariables };
 }
 
 function substituted({ objects, variables, unknownVariables }: Substitution): Manifest[] {

@@ -1,6 +1,6 @@
 import { type Cluster as Sandbox, startCluster } from "../../../sandbox";
-import { stateConfigMapRef } from "../../../src/flux/model/install-ref";
 import { FIELD_MANAGER, STEP_FIELD_MANAGER } from "../../../src/flux/model/metadata";
+import { stateConfigMapRef } from "../../../src/flux/model/stored";
 import { applyCrds } from "../../../src/flux/operations/apply-crds";
 import { isClaimedBy, writeClaim } from "../../../src/flux/operations/claim";
 import { deleteNamespaceIfOurs, ensureNamespace } from "../../../src/flux/operations/namespace";

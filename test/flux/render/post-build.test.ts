@@ -1,5 +1,7 @@
+import { mergeVariables } from "../../../src/flux/build/merge-variables";
 import { isEncrypted } from "../../../src/flux/model/variables";
-import { rootVariables, unknownVariables, withVariables } from "../../../src/flux/render/post-build";
+import { withVariables } from "../../../src/flux/render/post-build";
+import { idOf } from "../../../src/kube/object";
 import { UNKNOWN } from "../../../src/lib/unknown";
 
 const object = (data: Record<string, string>) => ({
@@ -21,32 +23,43 @@ const found = new Map([
   ["Secret/ns/second", { region: "second" }],
 ]);
 
-test("later sources win, inline values win over all, and only a required source makes the set incomplete", () => {
-  expect(rootVariables(postBuild, "ns", found)).toMatchObject({
+const merged = (sources: Map<string, any>, otherwise: any = "missing") =>
+  mergeVariables(postBuild, "ns", (ref) => sources.get(idOf(ref)) ?? otherwise);
+const strict = { strict: true };
+
+test("later sources win, inline values win over all, and only a required source makes the set incomplete", async () => {
+  expect(await merged(found)).toMatchObject({
     values: { cluster: "inline", region: "second", zone: "first" },
-    complete: true,
+    unreadSource: undefined,
   });
-  expect(rootVariables(postBuild, "ns", new Map()).complete).toBe(false);
+  expect((await merged(new Map())).unreadSource).toBe("Secret/ns/second");
 });
 
-test("a string that holds a Secret's variable is reported, even in another spelling", () => {
-  const variables = rootVariables(postBuild, "ns", found);
-  expect(withVariables(object({ a: "in-${region^^}", b: "same" }), variables, true).secretStrings).toEqual([
+test("a source that cannot be read may override those before it", async () => {
+  const variables = await merged(new Map([...found, ["Secret/ns/second", "unknown"]]));
+  expect(variables.certain).toEqual({ cluster: "inline" });
+});
+
+test("a string that holds a Secret's variable is reported, even in another spelling", async () => {
+  const variables = await merged(found);
+  expect(withVariables(object({ a: "in-${region^^}", b: "same" }), variables, strict).secretStrings).toEqual([
     "in-SECOND",
   ]);
-  expect(withVariables(object({ a: "${zone}" }), variables, true).secretStrings).toEqual([]);
+  expect(withVariables(object({ a: "${zone}" }), variables, strict).secretStrings).toEqual([]);
 });
 
-test("a preview that cannot read the sources knows only the inline values", () => {
+test("a preview that cannot read the sources knows only the inline values", async () => {
   const manifest = object({ a: "${cluster}", b: "${zone:=default}" });
-  expect(withVariables(manifest, unknownVariables(postBuild, [manifest]), false).object.data).toEqual({
+  const variables = await merged(new Map(), "unknown");
+  expect(withVariables(manifest, variables, { strict: false, unset: UNKNOWN }).object.data).toEqual({
     a: "inline",
     b: UNKNOWN,
   });
 });
 
-test("in strict mode, an unset variable is refused by name", () => {
-  expect(() => withVariables(object({ a: "${typo}" }), rootVariables(postBuild, "ns", found), true)).toThrow(
+test("in strict mode, an unset variable is refused by name", async () => {
+  const variables = await merged(found);
+  expect(() => withVariables(object({ a: "${typo}" }), variables, strict)).toThrow(
     /\[patch-failed\].* ConfigMap\/a uses the variable typo/,
   );
 });

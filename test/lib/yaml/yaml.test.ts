@@ -36,7 +36,6 @@ describe("parseManifests", () => {
     ["CRLF", two.replaceAll("\n", "\r\n")],
     ["CR alone", two.replaceAll("\n", "\r")],
     ["CRLF converted twice", two.replaceAll("\n", "\r\r\n")],
-    ["a Markdown fence", "```yaml\n" + two + "```\n"],
     ["an indent", `\n${two.replace(/^/gm, "    ")}`],
     ["empty documents", `---\n# nothing\n---\n${two}---\n`],
     ["no final newline", two.trimEnd()],
@@ -46,6 +45,7 @@ describe("parseManifests", () => {
   });
 
   test.each([
+    ["```yaml\n" + HEAD + "```\n", /f\.yaml is not valid YAML: .* at line 1/],
     [`${HEAD}token: hunter2: x\n`, /f\.yaml is not valid YAML: .* at line 5/],
     [`${HEAD}token:\u00a0hunter2\n`, /line 5 holds a non-breaking space/],
     [`${HEAD}token: *hunter2\n`, /an alias/],

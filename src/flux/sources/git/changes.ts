@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { posix } from "node:path";
 import type { FileChanges, Tree } from "../../../git/tree";
 import { objectsIn } from "../../../kube/parse-manifests";
@@ -113,9 +114,9 @@ async function requireUtf8(tree: Tree, place: Pick<ManagedFiles, "path" | "names
   const kustomizations = [await kustomizationIn(tree, folder), await kustomizationIn(tree, place.path)];
   const generated = [COMPONENTS_FILE, SYNC_FILE, PROFILES_FILE].map((name) => `${folder}/${name}`);
   for (const path of [...generated, ...kustomizations.flatMap((file) => file?.path ?? [])]) {
-    const text = await tree.read(path);
-    if (!text?.includes("\uFFFD") || (await tree.store(text)) === (await tree.entry(path))?.id) continue;
-    const line = text.slice(0, text.indexOf("\uFFFD")).split("\n").length;
+    const lines = (await tree.bytes(path))?.toString("latin1").split("\n") ?? [];
+    const line = lines.findIndex((text) => !isUtf8(Buffer.from(text, "latin1"))) + 1;
+    if (line === 0) continue;
     throw new Failure({
       code: generated.includes(path) ? "bad-manifests" : "bad-kustomization",
       cause: `line ${line} of ${path} is not UTF-8`,
