@@ -39,7 +39,7 @@ const { outputFiles, metafile } = buildSync({
   metafile: true,
   write: false,
 });
-const leaked = Object.keys(metafile.inputs).filter((path) => path.startsWith("src/args/"));
+const leaked = Object.keys(metafile.inputs).filter((path) => /^src\/args\/|@pulumi/.test(path));
 if (leaked.length > 0) throw new Error(`The teardown must not bundle ${leaked.join(", ")}: use \`import type\`.`);
 mkdirSync(bundles, { recursive: true });
 const code = outputFiles.map(({ path, contents, text }) => {

@@ -19,17 +19,17 @@ export type {
 export type {
   GitArgs,
   GitHubAppArgs,
-  GitHubArgs,
   HttpArgs,
   RefArgs,
   SigningArgs,
   SshArgs,
   SyncArgs,
   VerifyArgs,
-} from "./args/types/git";
-export type { OciArgs, OciVerifyArgs, OidcIdentityArgs } from "./args/types/oci";
-export { Platform, type ShardingArgs, Size, type StorageArgs } from "./args/types/profiles";
-export type { VariablesArgs } from "./args/types/variables";
+} from "./sources/git/types";
+export type { OciArgs, OciVerifyArgs, OidcIdentityArgs } from "./sources/oci/types";
+export { Platform, type ShardingArgs, Size, type StorageArgs } from "./profiles/types";
+export type { VariablesArgs } from "./variables/types";
+export type { GitHubArgs } from "./forges/github/types";
 export { FluxBootstrap } from "./component/flux-bootstrap";
 export { renderFiles } from "./component/render-files";
 export { Consent } from "./args/consent";

@@ -6,24 +6,10 @@ import ts from "typescript";
 
 const SRC = resolve(dirname(fileURLToPath(import.meta.url)), "..", "..", "src");
 
-/** A folder may import from itself and from the rows below its own. Files directly in src/ may import any folder. */
-const LAYERS = [
-  ["testing"],
-  ["component"],
-  ["steps", "plan"],
-  ["flux/operations", "flux/sources"],
-  ["flux/render"],
-  ["flux/release", "flux/build"],
-  ["args"],
-  ["flux/model"],
-  ["kube", "git", "oci"],
-  ["lib"],
-];
+/** Each of these shared folders may import only from itself and from the rows below. Other folders may import any. */
+const LAYERS = [["flux/release", "flux/build"], ["flux/model"], ["kube", "git"], ["lib"]];
 
-/** Only the program runs these, so a step must not bundle them. Other folders may import their types. */
-const PROGRAM_ONLY = /^(args\/|@pulumi\/)/;
-const PROGRAM = /^(component|testing|args|plan)\b|^index/;
-const MAY_IMPORT_PULUMI = /^(component|testing|args\/types)\b/;
+const MAY_IMPORT_PULUMI = /^(component|testing|forges|args\/types)|\/(resources|types\.ts$)/;
 const MAY_IMPORT_UNKNOWN_MARKER = /^(component\/interop\/|args\/fields\.ts)/;
 
 function placeOf(file) {
@@ -43,21 +29,11 @@ function directionFault(file, node) {
   const target = resolveImport(file, node.source.value);
   const to = target && placeOf(target);
   const name = to?.path ?? node.source.value;
-  if (!from.folder && from.path.includes("/")) return `Add the folder of ${from.path} to LAYERS.`;
   if (to && from.folder && to.folder !== from.folder && to.layer <= from.layer) {
     return `${from.folder} may not import ${name}, which is not in a lower layer.`;
   }
-  if (name.startsWith("@pulumi/") && !MAY_IMPORT_PULUMI.test(from.path)) return "Only component/ may use Pulumi.";
-  const typesOnly = node.importKind === "type";
-  if (PROGRAM_ONLY.test(name) && !PROGRAM.test(from.path) && !typesOnly) return `Import only types from ${name}.`;
-  if (
-    name.startsWith("steps/") &&
-    !name.startsWith("steps/runtime/protocol") &&
-    from.folder !== "steps" &&
-    !typesOnly
-  ) {
-    return "Steps run in their own process: import only their types.";
-  }
+  if (name.startsWith("@pulumi/") && !MAY_IMPORT_PULUMI.test(from.path))
+    return "Keep Pulumi in component/, forges/ or a source's resources.";
   const usesMarker = node.specifiers?.some(({ imported }) => imported?.name === "UNKNOWN");
   if (usesMarker && !MAY_IMPORT_UNKNOWN_MARKER.test(from.path)) return "Use the functions in lib/unknown.ts instead.";
   return undefined;

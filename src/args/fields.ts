@@ -15,7 +15,7 @@ export function memberPath(path: string, key: string): string {
 export class Validation {
   readonly problems: string[] = [];
   /** The normalized forms of the secret arguments, other than credentials. */
-  readonly secrets = new Set<string>();
+  readonly secretValues = new Set<string>();
 
   constructor(private readonly secretPaths: ReadonlySet<string>) {}
 
@@ -94,7 +94,7 @@ export function text(parse: Parser = trimmed): Field<string> {
 export function textOrSecret(parse: Parser = trimmed): Field<string> {
   return typed("a string", isString, (value, path, validation) => {
     const parsed = validation.parse(path, value, parse);
-    if (validation.isSecret(path) && parsed !== "" && parsed !== UNKNOWN) validation.secrets.add(parsed);
+    if (validation.isSecret(path) && parsed !== "" && parsed !== UNKNOWN) validation.secretValues.add(parsed);
     return parsed;
   });
 }
@@ -107,7 +107,7 @@ export function knownText(parse: Parser = trimmed, field = text): Field<string> 
   };
 }
 
-/** A string that is used only in inputs that are always secret, so `Validation.secrets` need not track it. */
+/** A string that is used only in inputs that are always secret, so `Validation.secretValues` need not track it. */
 export function credential(parse: Parser = trimmed): Field<string> {
   return typed("a string", isString, (value, path, validation) => validation.parse(path, value, parse));
 }

@@ -5,9 +5,10 @@ import { hasUnknown } from "../lib/unknown";
 import { readYaml } from "../lib/yaml/parse";
 import type { Validation } from "./fields";
 import { secretNamesOf, type Settings } from "./settings";
+import type { SourceConfig } from "./source";
 
 /** Checks the rules that span several arguments, other than those of the source. */
-export function checkRules(settings: Settings, offline: boolean, validation: Validation): void {
+export function checkRules(settings: Settings, source: SourceConfig, offline: boolean, validation: Validation): void {
   const { components, path, rootResources = [], waitFor = [], patches = [] } = settings;
   const { refuse } = validation;
   if (!settings.version && !settings.manifests) refuse("version", 'is required; name a Flux release, like "v2.8.8"');
@@ -23,7 +24,9 @@ export function checkRules(settings: Settings, offline: boolean, validation: Val
   if (settings.registryCredentials && !settings.imagePullSecret) {
     refuse("registryCredentials", "needs a name for its Secret; set imagePullSecret");
   }
-  const secretNames = Object.values(secretNamesOf(settings)).filter((name) => name !== undefined && !hasUnknown(name));
+  const secretNames = Object.values(secretNamesOf(settings, source)).filter(
+    (name) => name !== undefined && !hasUnknown(name),
+  );
   if (new Set(secretNames).size < secretNames.length) {
     refuse("secretName", "two of the Git, pull, proxy and decryption Secrets share a name; give each its own");
   }

@@ -1,12 +1,16 @@
 import { normalizeVersion } from "../flux/model/version";
-import { normalizePrivateKey } from "../git/ssh/key";
-import { normalizeKnownHosts } from "../git/ssh/known-hosts";
+import { githubArguments } from "../forges/github/arguments";
 import { normalizeQuantity } from "../kube/quantity";
 import { normalizeDuration } from "../lib/duration";
 import { InvalidValue, trimmed } from "../lib/invalid-value";
-import { normalizeBlock, normalizePastedText } from "../lib/pasted-text";
+import { normalizeBlock } from "../lib/pasted-text";
 import { readYaml } from "../lib/yaml/parse";
+import { Platform, Size } from "../profiles/types";
+import { gitArguments, syncArguments } from "../sources/git/arguments";
+import { ociArguments } from "../sources/oci/arguments";
+import { variables } from "../variables/arguments";
 import { Consent } from "./consent";
+import { password, proxyUrl, userName } from "./credentials";
 import {
   credential,
   flag,
@@ -21,14 +25,10 @@ import {
   textOrSecret,
   type Value,
 } from "./fields";
-import { normalizeAgeKeys, normalizeCertificates, normalizeGpgKey } from "./key-material";
+import { normalizeAgeKeys } from "./key-material";
 import { kubeconfig } from "./kubeconfig";
 import { commonKey, dnsLabel, dnsName, labelKey, labelValue, quantity, shardName } from "./names";
-import { normalizeBranch, normalizePath, normalizeRange, normalizeResource, normalizeTag } from "./paths";
-import { normalizeCosignKey, normalizeSignerKey } from "./public-keys";
-import { Platform, Size } from "./types/profiles";
-import { normalizeGitUrl, normalizeHost, normalizeOciUrl, normalizeRepository, webUrl } from "./urls";
-import { variables } from "./variables";
+import { normalizeBranch, normalizePath, normalizeResource } from "./paths";
 
 const objectId = matching(
   /^[A-Z]\w*(\/[^/\s,]+){1,2}$/,
@@ -40,29 +40,8 @@ function consent(code: string): string {
     '"prune" would switch off all protection, and is no longer accepted; remove it, and put the objects that a refusal lists in allowPrune',
   );
 }
-const digits = matching(/^\d+$/, "the digits alone");
-const oneLine = matching(/^[^<>\p{Cc}]*$/u, "one line without < or >");
 const anyText = (value: string): string => value;
 const controller = (name: string): string => (name === "*" ? name : dnsLabel(name));
-const proxyUrl = webUrl("http", "https", "socks5");
-
-/** A password may have spaces at its ends, but a final line break comes from the file it was read from. */
-function password(value: string): string {
-  const result = value.replace(/^\uFEFF|[\r\n]+$/g, "");
-  if (/\p{Cc}/u.test(result)) throw new InvalidValue("holds a line break or a control character; pass the value alone");
-  return result;
-}
-
-function appId(value: string): string {
-  if (!/^Iv[\w.]+$/.test(value.trim())) return digits(value);
-  throw new InvalidValue("is the App's client ID, which Flux does not take; pass the App ID from the same page");
-}
-
-function userName(value: string): string {
-  // The message omits the value, because the text after a colon is probably a password.
-  if (/[:\p{Cc}]/u.test(trimmed(value))) throw new InvalidValue("holds a colon or a line break; pass the name alone");
-  return value.trim();
-}
 
 function committedProxy(value: string): string {
   if (!value.includes("@")) return proxyUrl(value);
@@ -86,94 +65,6 @@ function storageSize(value: string): string {
   throw new InvalidValue(`${JSON.stringify(value)} is not the size of a volume; write it like "10Gi"`);
 }
 
-const ssh = shape({
-  privateKey: credential(normalizePrivateKey),
-  passphrase: credential(password),
-  agent: flag,
-  knownHosts: textOrSecret(normalizeKnownHosts),
-  username: textOrSecret(matching(/^\w[\w.+-]*$/, "a user name")),
-  hostname: knownText(normalizeHost, textOrSecret),
-  hostKeyAlgorithms: list(text(matching(/^[a-z][\w.@-]+$/, 'an algorithm like "ssh-ed25519"'))),
-});
-
-const http = shape({
-  username: textOrSecret(userName),
-  password: credential((value) => trimmed(value) && password(value)),
-  bearerToken: credential((value) => password(trimmed(value)).replace(/^Bearer +/i, "")),
-  caCertificate: textOrSecret(normalizeCertificates),
-  allowInsecure: flag,
-});
-
-const githubApp = shape(
-  {
-    appId: textOrSecret(appId),
-    installationId: textOrSecret(digits),
-    installationOwner: textOrSecret(matching(/^\w[\w-]*$/, "the name of a user or an organisation")),
-    privateKey: credential(normalizePrivateKey),
-    baseUrl: textOrSecret(webUrl("https", "http")),
-  },
-  ["appId", "privateKey"],
-);
-
-const access = { url: textOrSecret(normalizeGitUrl), ssh, http, githubApp, proxy: credential(proxyUrl) };
-
-const git = shape({
-  ...access,
-  authorName: text((value) => oneLine(trimmed(value))),
-  authorEmail: text(oneLine),
-  commitMessageAppendix: text((value) => normalizePastedText(value).replaceAll("\0", "").trim()),
-  signing: shape({
-    gpgKeyRing: credential(normalizeGpgKey),
-    gpgKeyId: textOrSecret(matching(/^(0x)?[0-9a-f]{8,64}!?$/i, "a key ID or a fingerprint in hexadecimal")),
-    sshKey: credential(normalizePrivateKey),
-    reusePushKey: flag,
-    passphrase: credential(password),
-  }),
-  push: flag,
-  pushBranch: textOrSecret(normalizeBranch),
-});
-
-const oci = shape(
-  {
-    url: textOrSecret(normalizeOciUrl),
-    tag: textOrSecret(matching(/^\w[\w.-]{0,127}$/, 'a tag like "v1.4.0"')),
-    semver: textOrSecret(normalizeRange),
-    digest: textOrSecret(matching(/^sha256:[0-9a-f]{64}$/, '"sha256:" and 64 hexadecimal digits')),
-    insecure: flag,
-    username: textOrSecret(userName),
-    password: credential((value) => trimmed(value) && password(value)),
-    existingSecret: knownText(dnsName),
-    provider: knownText(oneOf("generic", "aws", "azure", "gcp")),
-    caCertificate: textOrSecret(normalizeCertificates),
-    proxy: credential(proxyUrl),
-    verify: shape({
-      publicKeys: list(textOrSecret(normalizeCosignKey)),
-      identities: list(shape({ issuer: text(), subject: text() }, ["issuer", "subject"])),
-    }),
-  },
-  ["url"],
-);
-
-const sync = shape({
-  ...access,
-  ref: shape({ tag: textOrSecret(normalizeTag), semver: textOrSecret(normalizeRange) }),
-  verify: shape({
-    publicKeys: list(textOrSecret(normalizeSignerKey)),
-    mode: knownText(oneOf("HEAD", "Tag", "TagAndHEAD")),
-  }),
-  existingSecret: flag,
-  generateKey: flag,
-  readWriteKey: flag,
-  provider: knownText(oneOf("generic", "aws", "azure", "github")),
-  name: knownText(dnsName),
-  kustomizationName: knownText(dnsName),
-  rootInterval: text(normalizeDuration),
-  retryInterval: text(normalizeDuration),
-  ignore: list(text()),
-  recurseSubmodules: flag,
-  sparseCheckout: list(text((value) => trimmed(normalizePath(value)))),
-});
-
 const target = shape({
   group: text(anyText),
   version: text(),
@@ -192,17 +83,17 @@ const toleration = shape({
   tolerationSeconds: integer(0),
 });
 
-/** Validates each argument by itself. Rules that span arguments are in rules.ts and in the files of each source. */
+/** Validates each argument by itself. Rules that span arguments are in rules.ts and in each source's config.ts. */
 export const schema = shape(
   {
     version: knownText(normalizeVersion),
     manifests: knownText(trimmed, textOrSecret),
     kubeconfig,
     context: textOrSecret(),
-    github: shape({ repository: textOrSecret(normalizeRepository), keyTitle: text() }, ["repository"]),
-    git,
-    oci,
-    sync,
+    github: githubArguments,
+    git: gitArguments,
+    oci: ociArguments,
+    sync: syncArguments,
     path: textOrSecret(normalizePath),
     branch: textOrSecret(normalizeBranch),
     namespace: knownText(dnsLabel),

@@ -1,4 +1,5 @@
 import type { Arguments } from "./schema";
+import type { SourceConfig } from "./source";
 
 export const DEFAULTS = {
   branch: "main",
@@ -41,15 +42,16 @@ export interface SecretNames {
   readonly proxy?: string;
 }
 
-export function secretNamesOf({ secretName, imagePullSecret, decryption, sync, oci }: Settings): SecretNames {
+export function secretNamesOf(
+  { secretName, imagePullSecret, decryption, sync }: Settings,
+  source: SourceConfig,
+): SecretNames {
   const nameIf = (condition: unknown, suffix: string): string | undefined =>
     condition ? `${secretName}-${suffix}` : undefined;
-  // A Secret cannot change its type, so the registry's login cannot take the name of Git's.
-  const registryLogin = nameIf(oci?.password && (oci.provider ?? "generic") === "generic", "registry");
   return {
-    source: oci ? (oci.existingSecret ?? registryLogin) : secretName,
-    certificate: nameIf(oci?.caCertificate, "ca"),
-    verification: nameIf((oci ?? sync)?.verify?.publicKeys?.length, "verify"),
+    source: source.secretName,
+    certificate: nameIf(source.clusterCa, "ca"),
+    verification: nameIf(Object.keys(source.verification?.keys ?? {}).length, "verify"),
     imagePull: imagePullSecret,
     decryption: decryption?.secretName ?? (decryption?.ageKey === undefined ? undefined : "sops-age"),
     proxy: nameIf(sync?.proxy, "proxy"),

@@ -91,14 +91,6 @@ export function normalizeHost(text: string): string {
   throw new InvalidValue('is not a host with an optional port; write it like "ssh.example.com:2222"');
 }
 
-/** Returns `owner/name`. Also accepts a clone URL. */
-export function normalizeRepository(text: string): string {
-  const path = text.includes(":") ? new URL(normalizeGitUrl(text)).pathname : text.trim();
-  const name = path.replace(/^\/|(\.git)?\/?$/g, "");
-  if (!/^\w[\w-]*\/[\w.-]+$/.test(name)) throw new InvalidValue('is not "owner/name"; write it like "acme/fleet"');
-  return name;
-}
-
 export function webUrl(...schemes: readonly string[]): (text: string) => string {
   return (text) => {
     const url = URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;

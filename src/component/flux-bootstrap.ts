@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { InvalidArguments } from "../args/config";
+import { InvalidArguments } from "../args/read-config";
 import type { FluxBootstrapArgs } from "../args/types/flux-bootstrap";
 import { obtainRelease } from "../flux/release/obtain";
 import { type RenderedInstall, renderInstall } from "../flux/render/install";
@@ -8,6 +8,8 @@ import type { Environment } from "../lib/environment";
 import { describeError, Failure } from "../lib/failure";
 import { orUnknown } from "../lib/unknown";
 import { plan } from "../plan/plan";
+import { registerSource } from "../sources";
+import type { SourceResources } from "../sources/resources";
 import { configure } from "./configure";
 import { ComponentContext } from "./context";
 import { failRun } from "./interop/inline-program";
@@ -16,9 +18,6 @@ import { type ResolvedInputs, resolveInputs, resolveString, toInput } from "./in
 import { COMPONENT_TYPE } from "./names";
 import { observe } from "./observe";
 import { register, type Results } from "./register";
-import { registerGitSource } from "./sources/git/source";
-import { ociResources } from "./sources/oci";
-import type { SourceResources } from "./sources/source";
 import { openProviderEnvironment } from "./steps/provider-environment";
 import { read } from "./steps/read";
 
@@ -81,7 +80,7 @@ export class FluxBootstrap extends pulumi.ComponentResource {
 
     this.pushPublicKey = outputOf(started, ({ source }) => source.pushPublicKey);
     this.syncPublicKey = outputOf(started, ({ source }) => source.syncPublicKey);
-    this.url = outputOf(started, ({ context, source }) => toInput(source.url, context.config.secrets));
+    this.url = outputOf(started, ({ context, source }) => toInput(source.url, context.config.secretValues));
     this.namespace = outputOf(finished, ({ namespace }) => namespace);
     this.commit = outputOf(finished, ({ commit }) => commit);
     this.revision = outputOf(finished, ({ revision }) => revision);
@@ -127,12 +126,7 @@ async function start(
     );
   }
   const rendering = render(context);
-  const [rendered, source] = await Promise.all([
-    rendering,
-    config.source.kind === "GitRepository"
-      ? registerGitSource(context, config.source, rendering)
-      : ociResources(context, config.source),
-  ]);
+  const [rendered, source] = await Promise.all([rendering, registerSource(context, rendering)]);
   return { context, rendered, source };
 }
 

@@ -1,6 +1,6 @@
-import type { KeyOptions } from "../args/git-source";
 import type { KeyRole } from "../git/remote";
 import type { Manifest } from "../kube/object";
+import type { KeyOptions } from "../sources/git/key-options";
 
 // Type tokens and child names make up URNs, which every stack's state holds. Changing one needs an alias.
 

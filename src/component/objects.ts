@@ -45,7 +45,7 @@ export function registerObject(
   // Since 4.30 the provider keeps a null, which the API server drops, and so it would show a diff for ever.
   const { apiVersion, kind, metadata, ...body } = withoutNulls(manifest);
   const fromVariables = new Set(planned.secretStrings);
-  const secrets = new Set([...context.config.secrets, ...fromVariables]);
+  const secrets = new Set([...context.config.secretValues, ...fromVariables]);
   const annotations = {
     ...metadata.annotations,
     ...PROVIDER_SETTINGS,

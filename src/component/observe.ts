@@ -1,26 +1,26 @@
 import type * as pulumi from "@pulumi/pulumi";
+import { buildFluxFolder } from "../flux-folder/observe";
+import { fieldsSetOnlyInGit } from "../flux-folder/patches-in-git";
 import { crdVersionsOf } from "../flux/model/crd-versions";
 import type { FluxObject } from "../flux/model/kinds";
 import { stateConfigMapRef } from "../flux/model/stored";
 import type { RenderedInstall } from "../flux/render/install";
 import type { ManagedFiles } from "../flux/render/managed-files";
 import { renderSecrets } from "../flux/render/secrets";
-import { renderVariables } from "../flux/render/variables";
 import { idOf, refOf } from "../kube/object";
 import { hasUnknown } from "../lib/unknown";
 import type { Observed } from "../plan/inputs";
 import { runningShards } from "../plan/prerequisites";
 import { withRecordedSecrets } from "../plan/recorded-secrets";
-import { observeBuilds } from "./builds";
+import { observeBuilds } from "../prune/observe";
+import type { SourceResources } from "../sources/resources";
+import { renderVariables } from "../variables/render";
 import type { ComponentContext } from "./context";
 import { perRun } from "./interop/inline-program";
 import { kustomizeIn } from "./kustomize";
-import { buildFluxFolder } from "./overlay";
-import { fieldsSetOnlyInGit } from "./patches-in-git";
 import { formerServerOf, pinContext } from "./pin-context";
 import { registerProvider } from "./provider";
 import { readLiveObjects, readSource } from "./read";
-import type { SourceResources } from "./sources/source";
 
 const STALE_AFTER_MS = 10_000;
 

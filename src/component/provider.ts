@@ -11,15 +11,15 @@ import { CHILD } from "./names";
 export function registerProvider(context: ComponentContext): Provider {
   // If the input were left out, the SDK would fill it from $KUBECONFIG, which differs between machines.
   const { kubeconfig = "", context: kubeContext } = context.config.cluster;
-  const { destroy, secrets } = context.config;
+  const { destroy, secretValues } = context.config;
   const isContents = kubeconfig.startsWith("{") || hasUnknown(kubeconfig);
   return new Provider(
     context.childName(CHILD.provider),
     {
       kubeconfig: isContents
         ? pulumi.secret(toInput(whenKnown(kubeconfig, withCopyMark)))
-        : toInput(kubeconfig, secrets),
-      context: toInput(kubeContext, secrets),
+        : toInput(kubeconfig, secretValues),
+      context: toInput(kubeContext, secretValues),
       // Otherwise an unknown kubeconfig previews every object as replaced. The replace tokens detect a new cluster.
       clusterIdentifier: "flux-bootstrap",
       enableServerSideApply: true,

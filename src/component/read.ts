@@ -4,9 +4,7 @@ import type { VariablesObject } from "../flux/model/variables";
 import { openCluster } from "../flux/operations/open-cluster";
 import { type ClusterState, type ClusterStateRequest, readCluster } from "../flux/operations/read-cluster";
 import { readVariables } from "../flux/operations/read-kustomizations";
-import type { SourceState, SourceStateRequest } from "../flux/sources/source";
 import type { KubeClient } from "../kube/client";
-import { FORGET_COMMAND, isToldToForget } from "../kube/forget-unreachable";
 import type { ObjectRef } from "../kube/object";
 import { isAccessProblem, missingRights } from "../kube/rights";
 import type { ErrorCode } from "../lib/error-codes";
@@ -14,9 +12,11 @@ import { describe, Failure, type Problem } from "../lib/failure";
 import { retry } from "../lib/retry";
 import { hasUnknown } from "../lib/unknown";
 import { liveObject, type ReadResult } from "../plan/inputs";
+import type { SourceResources } from "../sources/resources";
+import type { SourceState, SourceStateRequest } from "../sources/source";
+import { FORGET_COMMAND, isToldToForget } from "../teardown/forget-unreachable";
 import type { ComponentContext } from "./context";
 import type { Pin } from "./pin-context";
-import type { SourceResources } from "./sources/source";
 import { PREVIEW_ATTEMPTS, read } from "./steps/read";
 
 /** Errors that a preview reports as warnings, because they only mean that this machine cannot read right now. */

@@ -13,13 +13,13 @@ import { syncGate } from "../phases/sync-gate";
 import type { Desired } from "../plan/inputs";
 import type { PlannedObject } from "../plan/objects";
 import type { Plan } from "../plan/plan";
+import type { SourceCredentials, SourceResources } from "../sources/resources";
 import { type Claimed, claimNamespace } from "../teardown/claim-namespace";
 import type { ComponentContext, Dependencies } from "./context";
 import { registerCrd } from "./crds";
 import { resolveString, toInput } from "./interop/values";
 import { CHILD } from "./names";
 import { registerObject } from "./objects";
-import type { SourceCredentials, SourceResources } from "./sources/source";
 import { type Command, type CommandOptions, registerCommand } from "./steps/command";
 
 export interface Results {
@@ -93,7 +93,7 @@ export async function register(
     { after: [teardown, ...credentials.resources, ...files] },
     commit,
   );
-  const published = committed.output.commit.apply((text) => toInput(text, config.secrets));
+  const expected = committed.output.commit.apply((text) => toInput(text, config.secretValues));
 
   const namespace = await objects(({ kind }) => kind === "Namespace", [teardown, committed.resource]);
   const neededToStart = await objects(isNeededToStart, namespace);
@@ -110,9 +110,9 @@ export async function register(
   // The source and the root follow the gate. A controller that reconciles them before the other controllers' Services
   // answer spends its retries on sending an event or on downloading the artifact, which slows the first sync.
   const syncObjects = await objects(() => true, [available.resource]);
-  const environment = { ...credentials.gateEnvironment, FLUX_BOOTSTRAP_COMMIT: published };
+  const environment = { ...credentials.gateEnvironment, FLUX_BOOTSTRAP_COMMIT: expected };
   const synced = await registerPhase(CHILD.syncGate, { after: syncObjects, environment }, async (phase) =>
-    syncGate(phase, await resolveString(published)),
+    syncGate(phase, await resolveString(expected)),
   );
 
   return {
@@ -125,7 +125,7 @@ export async function register(
       neededToStart,
       toInput(serviceAccountsIn(plan.objects.map(({ manifest }) => manifest))),
     ),
-    revision: synced.output.revision.apply((text) => toInput(text, config.secrets)),
+    revision: synced.output.revision.apply((text) => toInput(text, config.secretValues)),
   };
 }
 
@@ -133,13 +133,14 @@ async function registerTeardown(
   context: ComponentContext,
   { config, owner }: Desired,
   plan: Plan,
-  { resources, hasDeployKeys, gitFiles }: SourceCredentials,
+  { resources, gitFiles }: SourceCredentials,
 ): Promise<pulumi.Resource> {
-  const { cluster, inventory, rerunTokens, unreadable } = plan;
+  const { cluster, ownObjects, rerunTokens, unreadable } = plan;
   const { install, timeoutSeconds } = config;
   const { keepNamespace, forgetUnreachable, drain } = config.destroy;
+  const { hasDeployKeys } = config.source;
   const settings = { keepNamespace, forgetUnreachable, drain, hasDeployKeys, gitFiles, timeoutSeconds };
-  const teardown = { cluster, install, inventory, ...settings };
+  const teardown = { cluster, install, ownObjects, ...settings };
   const options = { after: resources, rerunToken: rerunTokens.claim, keepToken: unreadable, teardown };
   const claim = { owner: owner.stack, holder: owner.urn, claimStamp: rerunTokens.claim };
   const labels = plan.objects.find(({ manifest }) => manifest.kind === "Namespace")?.manifest.metadata.labels;

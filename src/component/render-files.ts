@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { InvalidArguments, readConfig } from "../args/config";
+import { InvalidArguments, readConfig } from "../args/read-config";
 import type { FluxBootstrapArgs } from "../args/types/flux-bootstrap";
 import { parseRelease } from "../flux/release/parse";
 import { renderInstall } from "../flux/render/install";

@@ -22,7 +22,7 @@ const READ_PODS_EVERY_MS = 2000;
 
 export interface GateInput extends Pick<
   DiagnosisContext,
-  "published" | "clusterDomain" | "syncKey" | "usesCloudIdentity" | "usesMirror"
+  "expected" | "clusterDomain" | "syncKey" | "usesCloudIdentity" | "usesMirror"
 > {
   readonly install: InstallRef;
   readonly controllers: readonly Controller[];

@@ -4,7 +4,6 @@ import { samePath } from "../flux/model/paths";
 import { laterRevisionFailure } from "../flux/model/status";
 import { resumeRoot, resumeSelfManagement, suspendedByUs } from "../flux/operations/self-management";
 import type { ManagedFiles } from "../flux/render/managed-files";
-import type { Source } from "../flux/sources/source";
 import { Guard, type RemovedLater } from "../guard/gate/guard";
 import { removedByLaterCommits } from "../guard/gate/later-commits";
 import { withFallback } from "../kube/client";
@@ -13,19 +12,20 @@ import type { ObjectRef } from "../kube/object";
 import { Failure } from "../lib/failure";
 import { retry } from "../lib/retry";
 import type { Step } from "../lib/step";
+import type { Source } from "../sources/source";
+import { Readers } from "../variables/readers";
 import { Children } from "./children";
 import { locate } from "./diagnosis/locate";
 import { readCurrentReplicaSets } from "./diagnosis/pods";
 import { recentRestarts, type Symptom, symptom } from "./diagnosis/symptoms";
 import type { Gate } from "./gate";
 import { missingHealthChecks } from "./health-checks";
-import { Readers } from "./readers";
 import { Reconciliation, type RevisionCheck } from "./reconciliation";
 
 interface SyncInput {
   readonly install: InstallRef;
   /** What Flux has to apply. It is empty when this machine cannot read the source. */
-  readonly published: string;
+  readonly expected: string;
   readonly path: string;
   readonly managedFiles: ManagedFiles;
   readonly waitFor: readonly ObjectRef[];
@@ -34,7 +34,7 @@ interface SyncInput {
 }
 
 /**
- * Has Flux reconcile until it has applied what we published or a later revision, and every controller and every object
+ * Has Flux reconcile until it has applied our commit or a later revision, and every controller and every object
  * in `waitFor` is ready, and new variables are live. It then lifts the guard. On the way it resumes self-management, because only the gate
  * sees when that is safe.
  */
@@ -44,7 +44,7 @@ export async function waitForSync(
   input: SyncInput,
   context: Step,
 ): Promise<string> {
-  const { published } = input;
+  const { expected } = input;
   const { cluster } = gate;
   const upstream = openSource(context);
   const source = new Reconciliation(cluster, input.install.source, "source");
@@ -52,23 +52,23 @@ export async function waitForSync(
   const children = new Children(cluster, input.install.source, input.waitFor);
   const readers = new Readers(cluster, input.install, input.variables);
 
-  const removedLater: RemovedLater = (denials) => removedByLaterCommits(upstream, input, published, denials);
+  const removedLater: RemovedLater = (denials) => removedByLaterCommits(upstream, input, expected, denials);
   const guard = await retry("the cluster", context, () => Guard.find(cluster, input.install, context, removedLater));
   context.addSecrets(() => guard?.formerSecrets ?? []);
 
   const knownRevisions = new Map<string, boolean>();
   const isUpToDate = async (revision: string): Promise<boolean> => {
     // This machine cannot read the source, so what Flux has just fetched is all that we know.
-    if (published === "") return revision === source.live?.status?.artifact?.revision;
+    if (expected === "") return revision === source.live?.status?.artifact?.revision;
     const upToDate =
-      knownRevisions.get(revision) ?? (await upstream.isAtOrAfter(revision, published, input.managedFiles));
+      knownRevisions.get(revision) ?? (await upstream.isAtOrAfter(revision, expected, input.managedFiles));
     knownRevisions.set(revision, upToDate);
     return upToDate;
   };
   const outdated = async (verb: string, revision = "nothing"): Promise<string | undefined> =>
     (await isUpToDate(revision))
       ? undefined
-      : `has ${verb} ${revision}, which is not ${published || "the source's"} or a later revision`;
+      : `has ${verb} ${revision}, which is not ${expected || "the source's"} or a later revision`;
   const checkFetched: RevisionCheck = (live) => outdated("fetched", live.status?.artifact?.revision);
   const checkApplied: RevisionCheck = (live) => outdated("applied", live.status?.lastAppliedRevision);
 

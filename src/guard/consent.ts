@@ -1,11 +1,11 @@
-import type { KubeClient } from "../kube/client";
-import { annotation, type Crd, kindDefinedBy, KINDS, label, type LiveObject } from "../kube/live";
-import { idOf, type ObjectRef, refOf } from "../kube/object";
 import { inventoryEntries } from "../flux/model/inventory";
 import { FLUX_KINDS, type FluxObject } from "../flux/model/kinds";
 import { FORCE } from "../flux/model/metadata";
 import { LiveObjects } from "../flux/operations/live-objects";
 import { deletesInventory, optsOutOfPruning } from "../flux/operations/read-deletions";
+import type { KubeClient } from "../kube/client";
+import { annotation, type Crd, kindDefinedBy, KINDS, label, type LiveObject } from "../kube/live";
+import { idOf, type ObjectRef, refOf } from "../kube/object";
 import type { FluxObjects } from "./flux-objects";
 import type { GuardRecord } from "./record";
 

@@ -1,13 +1,13 @@
-import type { KubeClient } from "../kube/client";
-import type { LiveObject } from "../kube/live";
-import { idOf, type ObjectRef } from "../kube/object";
-import { guardRef } from "../flux/model/guard";
 import { inventoryEntries } from "../flux/model/inventory";
 import { FLUX_KINDS, type FluxObject } from "../flux/model/kinds";
 import { LiveObjects } from "../flux/operations/live-objects";
 import { deletesInventory, optsOutOfPruning } from "../flux/operations/read-deletions";
+import type { KubeClient } from "../kube/client";
+import type { LiveObject } from "../kube/live";
+import { idOf, type ObjectRef } from "../kube/object";
 import type { FluxObjects } from "./flux-objects";
 import type { GuardRecord } from "./record";
+import { guardRef } from "./runs";
 
 /** An object that Flux has tried to delete, and that still exists. */
 export interface Denial {

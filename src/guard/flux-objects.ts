@@ -1,12 +1,12 @@
-import type { KubeClient } from "../kube/client";
-import { idOf } from "../kube/object";
-import { cached } from "../lib/batch";
-import { digest } from "../lib/digest";
 import { comparableSourceSpec } from "../flux/build/specs";
 import { FLUX_KINDS, type FluxObject } from "../flux/model/kinds";
 import { sourcesOf } from "../flux/model/source-chain";
 import { variableSourcesOf } from "../flux/model/variables";
 import { LiveObjects } from "../flux/operations/live-objects";
+import type { KubeClient } from "../kube/client";
+import { idOf } from "../kube/object";
+import { cached } from "../lib/batch";
+import { digest } from "../lib/digest";
 
 /** Every Kustomization, HelmRelease and source in the cluster at one moment, and what each one reads. */
 export class FluxObjects {

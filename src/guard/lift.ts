@@ -1,7 +1,7 @@
 import type { KubeClient } from "../kube/client";
 import { KINDS } from "../kube/live";
-import { guardRef } from "../flux/model/guard";
 import { readPolicy, readRecord, recordRef } from "./record";
+import { guardRef } from "./runs";
 
 /** Returns whether there was a guard. */
 export async function liftGuard(cluster: KubeClient, namespace: string): Promise<boolean> {

@@ -1,8 +1,8 @@
+import { FLUX_KINDS } from "../flux/model/kinds";
 import { KINDS, type LiveObject } from "../kube/live";
 import { groupOf, type Manifest, manifestFor } from "../kube/object";
 import type { JsonObject } from "../lib/json";
-import { GUARDED_RUNS, type GuardedRun, guardRef } from "../flux/model/guard";
-import { FLUX_KINDS } from "../flux/model/kinds";
+import { GUARDED_RUNS, type GuardedRun, guardRef } from "./runs";
 
 /** All that the policy is made from. It names objects only by UID, because a name can hold a secret variable. */
 export interface PolicySettings {

@@ -1,11 +1,11 @@
-import { guardRef, WAYS_ON } from "../flux/model/guard";
 import type { KubeClient } from "../kube/client";
 import { Failure } from "../lib/failure";
 import { retry } from "../lib/retry";
 import type { Step } from "../lib/step";
-import type { PlannedGuard } from "../plan/guard";
 import { liftOwnGuard } from "./lift";
+import type { PlannedGuard } from "./plan";
 import { raiseGuard } from "./raise";
+import { guardRef, WAYS_ON } from "./runs";
 
 /** Raises the guard before the first change. Fails if it is not in force and the update must not go on without it. */
 export async function raisePlannedGuard(

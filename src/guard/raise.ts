@@ -1,22 +1,22 @@
 import { randomUUID } from "node:crypto";
+import type { InstallRef } from "../flux/model/install-ref";
+import { inventoryEntries } from "../flux/model/inventory";
+import type { FluxObject } from "../flux/model/kinds";
+import { relativePath } from "../flux/model/paths";
+import { decodedData } from "../flux/model/variables";
 import { sameRepository } from "../git/remote";
 import type { KubeClient } from "../kube/client";
 import { KINDS } from "../kube/live";
 import { idOf, manifestFor, type ObjectRef } from "../kube/object";
 import { canonicalJson } from "../lib/json";
 import type { RetryContext } from "../lib/retry";
-import { guardedRunsOf, guardRef } from "../flux/model/guard";
-import type { InstallRef } from "../flux/model/install-ref";
-import { inventoryEntries } from "../flux/model/inventory";
-import type { FluxObject } from "../flux/model/kinds";
-import { relativePath } from "../flux/model/paths";
-import { decodedData } from "../flux/model/variables";
 import { allowedObjects } from "./consent";
 import { enforce } from "./enforce";
 import { FluxObjects } from "./flux-objects";
 import { liftGuard } from "./lift";
 import type { PolicySettings } from "./policy";
 import { type GuardRecord, readPolicy, readRecord } from "./record";
+import { guardedRunsOf, guardRef } from "./runs";
 
 export interface GuardRequest
   extends Pick<PolicySettings, "owner" | "users">, Pick<GuardRecord, "mustApply" | "moved"> {

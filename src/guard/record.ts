@@ -2,8 +2,8 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { type KubeClient, withFallback } from "../kube/client";
 import { KINDS, type LiveObject } from "../kube/live";
 import { manifestFor, type ObjectRef } from "../kube/object";
-import { guardRef } from "../flux/model/guard";
 import { type PolicySettings, withOwner } from "./policy";
+import { guardRef } from "./runs";
 
 /** What the sync gate needs for its verdict. A Secret holds it, because an object's name can hold a secret variable. */
 export interface GuardRecord {

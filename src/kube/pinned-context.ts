@@ -17,7 +17,7 @@ export function contextOf(access: ClusterAccess): ContextRef {
 }
 
 /** A rebuilt cluster keeps its context's name, and another machine may have another name for the same server. */
-export function isSameCluster(a: ContextRef, b: ContextRef): boolean {
+export function hasSameNameOrServer(a: ContextRef, b: ContextRef): boolean {
   return a.name === b.name || a.server === b.server;
 }
 
@@ -25,7 +25,7 @@ export function isSameCluster(a: ContextRef, b: ContextRef): boolean {
 export function followPin({ pinned, ...access }: PinnedClusterAccess): ClusterAccess {
   if (!pinned) return access;
   try {
-    if (isSameCluster(contextOf(access), pinned)) return access;
+    if (hasSameNameOrServer(contextOf(access), pinned)) return access;
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
   }

@@ -1,12 +1,9 @@
 import { buildsFrom } from "../flux/model/install-ref";
 import { inventoryEntries } from "../flux/model/inventory";
 import { type FluxObject, SYNC_KINDS } from "../flux/model/kinds";
-import { checkOwner } from "../flux/operations/claim";
 import { disablePruning } from "../flux/operations/disable-pruning";
 import { migrateCrds } from "../flux/operations/migrate-crds";
 import { pauseSelfManagement } from "../flux/operations/self-management";
-import { recordReaders } from "../flux/operations/variable-readers";
-import { renderVariables } from "../flux/render/variables";
 import { liftOwnGuard } from "../guard/lift";
 import { raisePlannedGuard } from "../guard/raise-planned";
 import { KINDS } from "../kube/live";
@@ -14,6 +11,9 @@ import { idOf, refOf } from "../kube/object";
 import { digest } from "../lib/digest";
 import type { ErrorCode } from "../lib/error-codes";
 import { Failure } from "../lib/failure";
+import { checkOwner } from "../teardown/claim";
+import { recordReaders } from "../variables/record-readers";
+import { renderVariables } from "../variables/render";
 import { awaitAdmission, onCluster, type Phase, plannedObjects } from "./phase";
 
 export interface Committed {

@@ -59,8 +59,8 @@ function removeLeftovers(phase: Phase): Promise<void> {
   const { config, desired, plan, cluster } = phase;
   const secret = desired.secrets.find(({ metadata }) => metadata.name === config.secretNames.source);
   return onCluster(phase, async () => {
-    logRemoved(phase, await deleteLeftovers(cluster, plan.inventory));
-    await disownSecrets(cluster, plan.inventory);
+    logRemoved(phase, await deleteLeftovers(cluster, plan.ownObjects));
+    await disownSecrets(cluster, plan.ownObjects);
     if (secret) await removeFormerCredentials(cluster, refOf(secret), Object.keys(secret.data ?? {}));
   });
 }

@@ -2,7 +2,6 @@ import type { Config } from "../args/config";
 import type { Controller } from "../flux/model/controllers";
 import { secretValues } from "../flux/model/variables";
 import { checkAdmission } from "../flux/operations/check-admission";
-import type { Source, SyncKey } from "../flux/sources/source";
 import { Gate } from "../gates/gate";
 import type { KubeClient } from "../kube/client";
 import type { Manifest } from "../kube/object";
@@ -10,6 +9,7 @@ import { retry } from "../lib/retry";
 import type { Step } from "../lib/step";
 import type { Desired } from "../plan/inputs";
 import type { Plan } from "../plan/plan";
+import type { Source, SyncKey } from "../sources/source";
 
 /** What the four phases of an update work with. */
 export interface Phase {
@@ -45,10 +45,10 @@ export async function awaitAdmission(phase: Phase, select: (kind: string) => boo
   await onCluster(phase, () => Promise.all(objects.map((object) => checkAdmission(phase.cluster, object))));
 }
 
-export function openGate(phase: Phase, controllers: readonly Controller[], published?: string): Gate {
+export function openGate(phase: Phase, controllers: readonly Controller[], expected?: string): Gate {
   const { install, clusterDomain, maxRestarts, source } = phase.config;
   const diagnosis = { clusterDomain, syncKey: phase.syncKey, usesCloudIdentity: source.usesCloudIdentity };
-  const input = { ...diagnosis, usesMirror: source.isMirror, published, install, controllers, maxRestarts };
+  const input = { ...diagnosis, usesMirror: source.isMirror, expected, install, controllers, maxRestarts };
   return new Gate(phase.cluster, input, phase.step.next());
 }
 

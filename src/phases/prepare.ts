@@ -1,6 +1,6 @@
+import { applyPrerequisite } from "../flux-folder/apply-prerequisite";
 import { secretValues } from "../flux/model/variables";
 import { applyCrds } from "../flux/operations/apply-crds";
-import { applyPrerequisite } from "../flux/operations/apply-prerequisite";
 import { KINDS } from "../kube/live";
 import { idOf } from "../kube/object";
 import { onCluster, type Phase, plannedObjects } from "./phase";

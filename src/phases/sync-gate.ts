@@ -1,28 +1,28 @@
-import { finishTakeover } from "../flux/operations/claim";
 import { removeOperatorFields } from "../flux/operations/flux-operator";
-import { deleteLeftoverSecrets } from "../flux/operations/leftovers";
-import { renderVariables } from "../flux/render/variables";
+import { deleteLeftoverSyncInputs } from "../flux/operations/leftovers";
 import { waitForSync } from "../gates/sync";
 import { refOf } from "../kube/object";
+import { finishTakeover } from "../teardown/claim";
+import { renderVariables } from "../variables/render";
 import { logRemoved, onCluster, openGate, type Phase } from "./phase";
 
 /** Waits until Flux has synced `commit`, and then removes what Flux needed until now. */
 export async function syncGate(phase: Phase, commit: string): Promise<{ revision: string }> {
   const { config, desired, plan, cluster, step } = phase;
   const { install, path, waitFor } = config;
-  await onCluster(phase, () => removeOperatorFields(cluster, plan.inventory.refs));
+  await onCluster(phase, () => removeOperatorFields(cluster, plan.ownObjects.refs));
 
   // Only Flux updates a shard, so the controllers gate has not waited for one.
   const gate = openGate(phase, [...plan.controllers, ...plan.prerequisites.shards], commit);
   const { managedFiles } = desired.rendered;
   const variables = renderVariables(config).map(refOf);
-  const input = { install, path, waitFor, managedFiles, variables, published: commit };
+  const input = { install, path, waitFor, managedFiles, variables, expected: commit };
   const revision = await waitForSync(gate, phase.openSource, input, step.next());
   step.report(`Flux has applied ${revision}`);
 
   await onCluster(phase, async () => {
     await finishTakeover(cluster, install.namespace);
-    logRemoved(phase, await deleteLeftoverSecrets(cluster, install, plan.inventory));
+    logRemoved(phase, await deleteLeftoverSyncInputs(cluster, install, plan.ownObjects));
   });
   return { revision };
 }

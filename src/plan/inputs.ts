@@ -3,12 +3,12 @@ import type { FluxObject } from "../flux/model/kinds";
 import { stateConfigMapRef, type Stored, storedIn } from "../flux/model/stored";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import type { RenderedInstall } from "../flux/render/install";
-import type { SourceState } from "../flux/sources/source";
 import { type Crd, KINDS } from "../kube/live";
 import { idOf, type Manifest, type ObjectRef } from "../kube/object";
 import type { ContextRef } from "../kube/pinned-context";
 import type { Problem } from "../lib/failure";
-import type { PruneProof } from "./prune/proof";
+import type { PruneProof } from "../prune/proof";
+import type { SourceState } from "../sources/source";
 
 // The two inputs of `plan`.
 

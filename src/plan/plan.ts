@@ -1,11 +1,11 @@
+import { handEditWarnings } from "../flux-folder/hand-edits";
 import { type Controller, controllersIn } from "../flux/model/controllers";
 import { type CrdVersions, crdVersionsOf, droppedVersions } from "../flux/model/crd-versions";
-import type { Inventory } from "../flux/model/inventory";
 import { RECONCILE, REPLACE_TOKEN } from "../flux/model/metadata";
+import type { OwnObjects } from "../flux/model/own-objects";
 import { describeReference } from "../flux/model/reference";
 import { stateConfigMapRef, storedData, storedIn } from "../flux/model/stored";
-import { isVariables, renderVariables } from "../flux/render/variables";
-import type { SourceState } from "../flux/sources/source";
+import { planGuard, type PlannedGuard, standingGuardWarnings, unguardedSince } from "../guard/plan";
 import { annotation } from "../kube/live";
 import { idOf, type Manifest, manifestFor, refOf } from "../kube/object";
 import type { PinnedClusterAccess } from "../kube/pinned-context";
@@ -13,13 +13,13 @@ import { digest } from "../lib/digest";
 import type { Problem } from "../lib/failure";
 import { canonicalJson } from "../lib/json";
 import { orUnknown } from "../lib/unknown";
-import { planGuard, type PlannedGuard, standingGuardWarnings, unguardedSince } from "./guard";
-import { handEditWarnings } from "./hand-edits";
+import { decidePruning } from "../prune/consent";
+import type { SourceState } from "../sources/source";
+import { isVariables, renderVariables } from "../variables/render";
 import { health } from "./health";
 import { type Desired, liveCrds, liveObject, type Observed, type ReadResult, storedOf } from "./inputs";
 import { isLastApplied, type PlannedObject, planObject, reannotatedAccounts } from "./objects";
 import { missingShards, type PlannedPrerequisites, planPrerequisites } from "./prerequisites";
-import { decidePruning } from "./prune/consent";
 import { refusals } from "./refusals";
 import { removals } from "./removals";
 import { programRecord, repairsIn } from "./repairs";
@@ -37,7 +37,7 @@ export interface Plan {
   readonly stateConfigMap: PlannedObject;
   readonly controllers: readonly Controller[];
   readonly prerequisites: PlannedPrerequisites;
-  readonly inventory: Inventory;
+  readonly ownObjects: OwnObjects;
   readonly crdVersions: CrdVersions;
   readonly guard?: PlannedGuard;
   /** The service accounts whose live annotations this update changes. */
@@ -86,8 +86,8 @@ export function plan(desired: Desired, observed: Observed): Plan | Refused {
   const configMapRef = stateConfigMapRef(config.namespace);
   const configMap = cluster && liveObject(cluster, configMapRef);
   const stored = storedIn(configMap);
-  const inventory = inventoryOf(desired, manifests);
-  const { toRemove = [], kept = [] } = cluster ? removals(desired, cluster, manifests, inventory) : {};
+  const ownObjects = ownObjectsOf(desired, manifests);
+  const { toRemove = [], kept = [] } = cluster ? removals(desired, cluster, manifests, ownObjects) : {};
   const ownsClaim = stored.holder === desired.owner.urn && stored.owner === desired.owner.stack;
   // The teardown undoes an unfinished drain when it claims the install again.
   const keepsClaim = ownsClaim && stored.drain === undefined;
@@ -135,13 +135,13 @@ export function plan(desired: Desired, observed: Observed): Plan | Refused {
     },
     controllers: controllersIn(manifests),
     prerequisites: planPrerequisites(observed, manifests),
-    inventory,
+    ownObjects,
     crdVersions,
     guard,
     reannotatedAccounts: cluster ? reannotatedAccounts(cluster, manifests) : [],
     rerunTokens: {
       claim: claimToken,
-      phases: digest([annotationsOf(objects), healthToken, sourceToken, claimToken, inventory, config.waitFor]),
+      phases: digest([annotationsOf(objects), healthToken, sourceToken, claimToken, ownObjects, config.waitFor]),
       source: sourceToken,
       variables: digest(annotationsOf(objects.filter(({ manifest }) => isVariables(config, manifest)))),
     },
@@ -199,7 +199,7 @@ function planObjects(
         newToken,
         patchesUnknown: unknown,
         fluxAgrees,
-        secrets: [...config.secrets, ...(secretStrings ?? [])],
+        secrets: [...config.secretValues, ...(secretStrings ?? [])],
       }),
       unreadable,
       secretStrings,
@@ -227,7 +227,7 @@ function holdsOurFiles({ state, problem }: ReadResult<SourceState>): boolean {
   return state ? state.missingRef === undefined && state.changes.length === 0 : problem !== undefined;
 }
 
-function inventoryOf({ config, secrets }: Desired, manifests: readonly Manifest[]): Inventory {
+function ownObjectsOf({ config, secrets }: Desired, manifests: readonly Manifest[]): OwnObjects {
   const { source, imagePull, decryption } = config.secretNames;
   const userProvidedSecrets = [source, imagePull, decryption]
     .filter((name) => name !== undefined)

@@ -1,4 +1,5 @@
 import { Consent } from "../args/consent";
+import { handEditRefusals, patchesInGit, pinnedByHand } from "../flux-folder/hand-edits";
 import { type CrdVersions, droppedVersions, storageVersion } from "../flux/model/crd-versions";
 import { type FluxObject, SYNC_KINDS } from "../flux/model/kinds";
 import {
@@ -17,17 +18,16 @@ import type { ClusterState } from "../flux/operations/read-cluster";
 import { suspendedByUs } from "../flux/operations/self-management";
 import { annotation, label, type LiveObject } from "../kube/live";
 import { idOf, type Manifest, refOf } from "../kube/object";
-import { isSameCluster } from "../kube/pinned-context";
+import { hasSameNameOrServer } from "../kube/pinned-context";
 import { missingRights } from "../kube/rights";
 import { manualPage, type Problem } from "../lib/failure";
 import { objectsAt } from "../lib/json";
 import { hasUnknown } from "../lib/unknown";
 import { compareVersions } from "../lib/version";
+import { foreignVariables } from "../variables/plan";
 import { driftedDataKey } from "./drift";
-import { handEditRefusals, patchesInGit, pinnedByHand } from "./hand-edits";
 import { type Desired, liveCrds, liveObject, type Observed, storedOf } from "./inputs";
 import { schemaViolations } from "./schema-violations";
-import { foreignVariables } from "./variables";
 
 interface CheckInput extends Desired {
   readonly observed: Observed;
@@ -66,7 +66,7 @@ const rights: Check = ({ cluster: { denied, server } }) => refuseIf(denied.lengt
 
 const currentContext: Check = ({ observed: { pinnedContext: pinned }, cluster: { context: name, server } }) => {
   if (!pinned || hasUnknown(pinned)) return [];
-  return refuseIf(!isSameCluster({ name, server }, pinned), {
+  return refuseIf(!hasSameNameOrServer({ name, server }, pinned), {
     code: "context-changed",
     cause: `the kubeconfig's current context is now "${name}", but this stack has used "${pinned.name}"`,
     evidence: [`${pinned.name}: ${pinned.server}`, `${name}: ${server}`],
@@ -257,18 +257,13 @@ const handEdits: Check = ({ config, observed, manifests }) => [
 ];
 
 const signature: Check = ({ manifests, observed, config }) => {
-  if (config.source.kind !== "GitRepository") return [];
   const source = manifests.find((object) => idOf(object) === idOf(config.install.source));
   const verifiesHead = objectsAt(source, "spec", "verify").some(({ mode }) => mode !== "Tag");
-  const { pushBranch, author } = config.source.target;
-  return refuseIf(
-    verifiesHead && observed.source.state?.changes.length && pushBranch === undefined && !author.signing,
-    {
-      code: "unsigned-commit",
-      cause: `${idOf(config.install.source)} has spec.verify, so Flux would stop syncing at our unsigned commit`,
-      remedy: "Set git.signing to a key that Flux trusts, or set git.pushBranch and merge with a signed commit.",
-    },
-  );
+  return refuseIf(verifiesHead && observed.source.state?.changes.length && config.source.commitsUnsigned, {
+    code: "unsigned-commit",
+    cause: `${idOf(config.install.source)} has spec.verify, so Flux would stop syncing at our unsigned commit`,
+    remedy: "Set git.signing to a key that Flux trusts, or set git.pushBranch and merge with a signed commit.",
+  });
 };
 
 const sameCluster: Check = ({ observed: { otherComponent }, cluster }) =>

@@ -1,4 +1,4 @@
-import { type Inventory, leftoversIn } from "../flux/model/inventory";
+import { leftoversIn, type OwnObjects } from "../flux/model/own-objects";
 import { formerCredentialKeys } from "../flux/model/secret-keys";
 import { secretsNamedIn } from "../flux/model/secret-references";
 import { variableSourcesOf } from "../flux/model/variables";
@@ -12,10 +12,10 @@ export function removals(
   desired: Desired,
   cluster: ClusterState,
   manifests: readonly Manifest[],
-  inventory: Inventory,
+  ownObjects: OwnObjects,
 ): { toRemove: string[]; kept: string[] } {
   const inUse = secretsNamedIn(manifests.map(({ spec }) => spec));
-  const leftovers = leftoversIn(cluster.removable, inventory)
+  const leftovers = leftoversIn(cluster.removable, ownObjects)
     .filter(({ kind, name }) => kind !== "Secret" || !inUse.includes(name))
     .map(idOf);
   const readersOf = (id: string): string[] => [

@@ -1,7 +1,7 @@
 import type { ProgramRecord, Stored } from "../flux/model/stored";
-import type { SourceState } from "../flux/sources/source";
 import { idOf, type Manifest } from "../kube/object";
 import { digest } from "../lib/digest";
+import type { SourceState } from "../sources/source";
 import type { Desired } from "./inputs";
 import type { PlannedObject } from "./objects";
 

@@ -10,10 +10,10 @@ import { idOf, type Manifest, refOf } from "../kube/object";
 import { type Json, objectsAt } from "../lib/json";
 import { redact } from "../lib/redact";
 import { showUnknowns } from "../lib/unknown";
+import type { PruneDecision } from "../prune/consent";
 import { changesField } from "./drift";
 import { type Desired, liveCrds, liveObject, type Observed } from "./inputs";
 import { type PlannedObject, reannotatedAccounts } from "./objects";
-import type { PruneDecision } from "./prune/consent";
 import { isNewObject } from "./repairs";
 
 export interface SummaryInput {
@@ -70,7 +70,7 @@ export function summarize(input: SummaryInput): string {
     return [`${heading}:`, ...items.map((item) => `  ${item}`)];
   });
   const text = showUnknowns(["Summary:", ...lines].join("\n  "));
-  return redact(text, [...desired.config.secrets, ...(observed.secretStrings ?? [])]);
+  return redact(text, [...desired.config.secretValues, ...(observed.secretStrings ?? [])]);
 }
 
 function change(from: string | undefined, to: string): string {

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
+import { undoDrain } from "../drain/drain";
 import type { Claim } from "../flux/model/stored";
-import { writeClaim } from "../flux/operations/claim";
-import { undoDrain } from "../flux/operations/drain/drain";
 import { ensureNamespace } from "../flux/operations/namespace";
 import type { KubeClient } from "../kube/client";
 import { retry } from "../lib/retry";
 import type { Step } from "../lib/step";
+import { writeClaim } from "./claim";
 
 /** What the teardown stores for its delete. */
 export interface Claimed {

@@ -1,28 +1,17 @@
+import { drain } from "../drain/drain";
+import type { Progress } from "../drain/progress";
 import type { InstallRef } from "../flux/model/install-ref";
-import type { Inventory } from "../flux/model/inventory";
 import { FLUX_KINDS } from "../flux/model/kinds";
+import type { OwnObjects } from "../flux/model/own-objects";
 import { samePath } from "../flux/model/paths";
 import { readStored, stateConfigMapRef } from "../flux/model/stored";
-import { isClaimedBy, undoTakeover } from "../flux/operations/claim";
-import {
-  readWhatIsLeft,
-  summarize,
-  summarizeForgotten,
-  summarizeUndoneTakeover,
-} from "../flux/operations/destroy-summary";
-import { drain } from "../flux/operations/drain/drain";
-import type { Progress } from "../flux/operations/drain/progress";
 import { deleteNamespaceIfOurs } from "../flux/operations/namespace";
 import { openCluster } from "../flux/operations/open-cluster";
-import { recordSyncedFolder, type SyncedFolder } from "../flux/operations/synced-folder";
-import { uninstall } from "../flux/operations/uninstall";
 import { fluxFolder } from "../flux/render/managed-files";
-import { changesToRemove } from "../flux/sources/git/changes";
 import { commitAndPush, type PushTarget } from "../git/push";
 import type { GitEndpoint } from "../git/remote";
 import { Repository } from "../git/repository";
 import type { KubeClient } from "../kube/client";
-import { FORGET_COMMAND, isToldToForget } from "../kube/forget-unreachable";
 import { idOf, type ObjectRef } from "../kube/object";
 import { followPin, type PinnedClusterAccess } from "../kube/pinned-context";
 import { serverAnswers } from "../kube/server-answers";
@@ -31,14 +20,20 @@ import type { ErrorCode } from "../lib/error-codes";
 import { Failure } from "../lib/failure";
 import { retry, withTimeout } from "../lib/retry";
 import type { Step } from "../lib/step";
+import { changesToRemove } from "../sources/git/changes";
+import { isClaimedBy, undoTakeover } from "./claim";
 import type { Claimed } from "./claim-namespace";
+import { FORGET_COMMAND, isToldToForget } from "./forget-unreachable";
+import { readWhatIsLeft, summarize, summarizeForgotten, summarizeUndoneTakeover } from "./summary";
+import { recordSyncedFolder, type SyncedFolder } from "./synced-folder";
+import { uninstall } from "./uninstall";
 
 /** All that a destroy needs. The state stores it, encrypted. */
 export interface TeardownInput {
   readonly cluster: PinnedClusterAccess;
   readonly install: InstallRef;
   readonly timeoutSeconds: number;
-  readonly inventory: Inventory;
+  readonly ownObjects: OwnObjects;
   readonly keepNamespace: boolean;
   readonly forgetUnreachable: boolean;
   readonly drain?: { readonly timeoutSeconds: number; readonly keep: readonly ObjectRef[] };
@@ -98,7 +93,7 @@ async function uninstallIfClaimed(context: Context): Promise<string[]> {
 }
 
 async function drainIfAsked(cluster: KubeClient, context: Context): Promise<Progress | undefined> {
-  const { install, inventory, drain: settings } = context.input;
+  const { install, ownObjects, drain: settings } = context.input;
   if (!settings) return undefined;
   const [{ claim }, root] = await retry("the cluster", context, () =>
     Promise.all([readStored(cluster, install.namespace), cluster.get(install.root)]),
@@ -114,13 +109,13 @@ async function drainIfAsked(cluster: KubeClient, context: Context): Promise<Prog
     });
   }
   const deadline = Date.now() + settings.timeoutSeconds * 1000;
-  return drain(cluster, { install, inventory, keep: settings.keep }, { ...context, deadline });
+  return drain(cluster, { install, ownObjects, keep: settings.keep }, { ...context, deadline });
 }
 
 async function removeFlux(cluster: KubeClient, context: Context): Promise<void> {
-  const { install, inventory, gitFiles } = context.input;
+  const { install, ownObjects, gitFiles } = context.input;
   const synced = gitFiles && (await retry("the cluster", context, () => recordSyncedFolder(cluster, install)));
-  await uninstall(cluster, install, inventory, context);
+  await uninstall(cluster, install, ownObjects, context);
   if (!gitFiles) return;
   // If the files went first, the running Flux would prune itself and every workload.
   await deleteGitFiles(gitFiles, context);

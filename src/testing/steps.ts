@@ -1,12 +1,13 @@
 import type { Config } from "../args/config";
 import { CHILD } from "../component/names";
 import type { ClusterState } from "../flux/operations/read-cluster";
-import type { SourceState } from "../flux/sources/source";
 import type { KeyRole } from "../git/remote";
 import { knownHostsName } from "../git/ssh/known-hosts";
 import { whenKnown } from "../lib/unknown";
 import type { Committed } from "../phases/commit";
-import { NO_CHANGES } from "../plan/prune/proof";
+import { NO_CHANGES } from "../prune/proof";
+import type { GitSourceConfig } from "../sources/git/config";
+import type { SourceState } from "../sources/source";
 import { HOST_KEY } from "./keys";
 import { smallRelease } from "./release";
 
@@ -15,8 +16,9 @@ const COMMIT = "1".repeat(40);
 /** A semver range resolves to the tag `v1.0.0`. */
 function revisionOf({ source }: Config): string {
   const tag = source.ref?.tag ?? "v1.0.0";
-  if (source.kind === "GitRepository") return `${source.ref ? tag : source.target.branch}@sha1:${COMMIT}`;
-  return source.ref.digest ?? `${tag}@sha256:${"1".repeat(64)}`;
+  if (source.kind === "GitRepository")
+    return `${source.ref ? tag : (source as GitSourceConfig).target.branch}@sha1:${COMMIT}`;
+  return source.ref?.digest ?? `${tag}@sha256:${"1".repeat(64)}`;
 }
 
 const EMPTY_CLUSTER: ClusterState = {
@@ -37,9 +39,9 @@ const EMPTY_CLUSTER: ClusterState = {
   denied: [],
 };
 
-function hostKeys({ source }: Config, role: KeyRole): { knownHosts: string } | undefined {
-  if (source.kind !== "GitRepository") return undefined;
-  return { knownHosts: whenKnown(source.access[role].url, (url) => `${knownHostsName(url)} ${HOST_KEY}`) };
+function hostKeys({ source }: Config, role: KeyRole): { knownHosts: string } {
+  const { url } = (source as GitSourceConfig).access[role];
+  return { knownHosts: whenKnown(url, () => `${knownHostsName(url)} ${HOST_KEY}`) };
 }
 
 /** The output of each step that has one, when the cluster and the repository start empty, and all goes well. */

@@ -6,7 +6,7 @@ import { parseRelease } from "../../src/flux/release/parse";
 import { renderInstall } from "../../src/flux/render/install";
 import { defaultFiles } from "../../src/flux/render/managed-files";
 import { renderSecrets } from "../../src/flux/render/secrets";
-import { renderVariables } from "../../src/flux/render/variables";
+import { renderVariables } from "../../src/variables/render";
 import { publicKeyOf } from "../../src/git/ssh/key";
 import { UNKNOWN } from "../../src/lib/unknown";
 import {
@@ -441,7 +441,7 @@ test("consent to every deletion is refused with its upgrade step", () => {
 describe("values that arrived as secrets", () => {
   test("stay secret once normalized", () => {
     const url = "git@git.example.com:acme/fleet.git";
-    const { secrets } = configOf(
+    const { secretValues: secrets } = configOf(
       { git: { url }, path: "./a/", kubeconfig: "/k " },
       { secretPaths: ["git.url", "path", "kubeconfig"] },
     );
@@ -454,7 +454,7 @@ describe("values that arrived as secrets", () => {
       git: { url: HTTPS_URL, http: { password: "flux" } },
     };
     expect(
-      configOf(args, { secretPaths: ["kubeconfig", "kubeconfig.apiVersion", "git.http.password"] }).secrets,
+      configOf(args, { secretPaths: ["kubeconfig", "kubeconfig.apiVersion", "git.http.password"] }).secretValues,
     ).toEqual(new Set());
   });
 
@@ -476,7 +476,7 @@ describe("values that arrived as secrets", () => {
   test("are not named by the rules between arguments", () => {
     const args = { github: { repository: "hunter2/fleet" }, path: "hunter2", sync: { sparseCheckout: ["a"] } };
     const github = { baseUrl: "https://api.github.com/", owner: "acme" };
-    expect(problemsOf(args, { github, secretPaths: ["github.repository", "path"] })).toEqual(
+    expect(problemsOf(args, { forgeSettings: github, secretPaths: ["github.repository", "path"] })).toEqual(
       Array(2).fill(expect.not.stringContaining("hunter2")),
     );
   });

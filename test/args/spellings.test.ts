@@ -1,3 +1,4 @@
+import { normalizeRepository } from "../../src/forges/github/arguments";
 import { execFileSync, spawnSync } from "node:child_process";
 import { generateKeyPairSync } from "node:crypto";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -6,7 +7,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { normalizeCertificates } from "../../src/args/key-material";
 import { normalizeBranch, normalizePath } from "../../src/args/paths";
-import { normalizeGitUrl, normalizeRepository } from "../../src/args/urls";
+import { normalizeGitUrl } from "../../src/args/urls";
 import { normalizeVersion } from "../../src/flux/model/version";
 import { checkKey, fingerprint, forOpenSsh, normalizePrivateKey, publicKeyOf } from "../../src/git/ssh/key";
 import { knownHostsName, normalizeKnownHosts } from "../../src/git/ssh/known-hosts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { waitFor } from "../../sandbox";
-import { changedFields } from "../../src/flux/build/variable-faults";
+import { changedFields } from "../../src/variables/faults";
 import { childKustomization } from "../support/child-kustomization";
 import { object, yamlOf } from "../support/cloud";
 import { extended } from "../support/extended";

@@ -7,7 +7,7 @@ import os, { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { buildSync } from "esbuild";
 import { Child, type Repository as Hosted, run, startGitHubApp, startProxy, waitFor } from "../../sandbox";
-import { readConfig } from "../../src/args/config";
+import { readConfig } from "../../src/args/read-config";
 import type { GitEndpoint, Remote } from "../../src/git/remote";
 import type { Signing } from "../../src/git/sign";
 import { scanHostKey } from "../../src/git/ssh/client";

@@ -7,7 +7,7 @@ import { idOf, refOf } from "../../src/kube/object";
 import { sha256 } from "../../src/lib/digest";
 import type { Desired, Observed } from "../../src/plan/inputs";
 import { plan, type Plan } from "../../src/plan/plan";
-import { NO_CHANGES } from "../../src/plan/prune/proof";
+import { NO_CHANGES } from "../../src/prune/proof";
 import { configOf } from "../support/arguments";
 import { TINY_RELEASE } from "../support/releases";
 

@@ -1,4 +1,4 @@
-import { overwrittenFields } from "../../src/flux/render/overwritten";
+import { overwrittenFields } from "../../src/flux-folder/overwritten";
 import { idOf, type Manifest } from "../../src/kube/object";
 import { objectsIn } from "../../src/kube/parse-manifests";
 import { hasUnknown } from "../../src/lib/unknown";

@@ -2,7 +2,7 @@ import { APPLIED, PAUSED, PRUNE, REPLACE_TOKEN } from "../../src/flux/model/meta
 import { idOf } from "../../src/kube/object";
 import { UNKNOWN } from "../../src/lib/unknown";
 import type { Plan } from "../../src/plan/plan";
-import { NO_CHANGES } from "../../src/plan/prune/proof";
+import { NO_CHANGES } from "../../src/prune/proof";
 import { accepted, desiredOf, emptyCluster, ID, installedCluster, planFor } from "./fixtures";
 
 const planned = (result: Plan, id: string) => result.objects.find(({ manifest }) => idOf(manifest) === id)!;

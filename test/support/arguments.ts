@@ -1,6 +1,6 @@
 import { createPublicKey, generateKeyPairSync, X509Certificate } from "node:crypto";
 import { rootCertificates } from "node:tls";
-import { InvalidArguments, readConfig, type ReadOptions } from "../../src/args/config";
+import { InvalidArguments, readConfig, type ReadOptions } from "../../src/args/read-config";
 import { forOpenSsh, publicKeyOf } from "../../src/git/ssh/key";
 
 const pem = { format: "pem" } as const;

@@ -5,10 +5,10 @@ import { program, run } from "../../sandbox";
 import type { Release } from "../../src/flux/release/release";
 import { renderInstall } from "../../src/flux/render/install";
 import { defaultFiles, fluxFolder } from "../../src/flux/render/managed-files";
-import { overlayFiles, readOverlay, buildFromSyncPath } from "../../src/flux/render/overlay";
+import { overlayFiles, readOverlay, buildFromSyncPath } from "../../src/flux-folder/build";
 import type { Patch } from "../../src/flux/render/patch";
 import { userPatches } from "../../src/flux/render/patches";
-import { shardPatches } from "../../src/flux/render/profiles/shard-patches";
+import { shardPatches } from "../../src/profiles/shard-patches";
 import { parseRelease } from "../../src/flux/release/parse";
 import { parseManifests } from "../../src/kube/parse-manifests";
 import { configOf } from "./arguments";
@@ -48,7 +48,7 @@ export async function buildFolder(release: Release, args: object, edit = (files:
     let built = await build([]);
     const forShards = shardPatches(plain, built);
     if (forShards.length > 0) built = await build(forShards);
-    const { objects, prerequisites, unmatched } = readOverlay(plain, built, watched);
+    const { objects, prerequisites, unmatched } = readOverlay(plain, built, watched, config.source);
     const find = (kind: string, name = "flux-system"): any =>
       objects.find((object) => object.kind === kind && object.metadata.name === name);
     const pod = (name: string, shard?: string) =>

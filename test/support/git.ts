@@ -1,7 +1,7 @@
 import { type Files, type GitServer, type KeyPair, type Repository as Hosted, startGitServer } from "../../sandbox";
 import type { ManagedFiles } from "../../src/flux/render/managed-files";
 import { renderSync } from "../../src/flux/render/sync";
-import { changesToAdd } from "../../src/flux/sources/git/changes";
+import { changesToAdd } from "../../src/sources/git/changes";
 import { commitAndPush, type CommitRequest, type PushTarget } from "../../src/git/push";
 import type { GitEndpoint, Remote } from "../../src/git/remote";
 import { Repository } from "../../src/git/repository";

@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Cluster, startCluster, waitFor } from "../../sandbox";
 import { FIELD_MANAGER, REPLACE_TOKEN, STEP_FIELD_MANAGER } from "../../src/flux/model/metadata";
-import { checkOwner, finishTakeover } from "../../src/flux/operations/claim";
-import { deleteLeftovers, deleteLeftoverSecrets } from "../../src/flux/operations/leftovers";
+import { checkOwner, finishTakeover } from "../../src/teardown/claim";
+import { deleteLeftovers, deleteLeftoverSyncInputs } from "../../src/flux/operations/leftovers";
 import { KubeClient } from "../../src/kube/client";
 import { connect } from "../../src/kube/connection";
 import { type Manifest, refOf } from "../../src/kube/object";
@@ -34,7 +34,7 @@ afterAll(() => {
 });
 
 const install = () => configOf({ namespace }).install;
-const inventory = (...objects: Manifest[]) => ({ namespace, refs: objects.map(refOf), userProvidedSecrets: [] });
+const ownObjects = (...objects: Manifest[]) => ({ namespace, refs: objects.map(refOf), userProvidedSecrets: [] });
 const kubectl = (...args: string[]) => sandbox.kubectl("-n", namespace, ...args);
 const liveOwner = () => kubectl("get", "configmap", "flux-bootstrap", "-o", "jsonpath={.data.owner}");
 const namespacePhase = async () => (await sandbox.get<any>(`/api/v1/namespaces/${namespace}`))?.status.phase;
@@ -58,7 +58,7 @@ function runClaim(owner: string, { previous = undefined as any, takeOverFrom = u
 
 function runDestroy(input: object, { previous = undefined as any } = {}) {
   const settings = { keepNamespace: false, forgetUnreachable: false, timeoutSeconds: 120 };
-  const target = { cluster: { kubeconfig: sandbox.kubeconfig }, install: install(), inventory: inventory() };
+  const target = { cluster: { kubeconfig: sandbox.kubeconfig }, install: install(), ownObjects: ownObjects() };
   return run((step) => runTeardown({ ...settings, ...target, ...input }, previous, step));
 }
 
@@ -166,7 +166,7 @@ describe("the claim", () => {
     await cluster.apply(controller(), FIELD_MANAGER);
     const destroy = await claim();
     await change();
-    expect(await destroy({ inventory: inventory(controller()) })).toContain("Leaving Flux as it is");
+    expect(await destroy({ ownObjects: ownObjects(controller()) })).toContain("Leaving Flux as it is");
     expect(await kubectl("get", "deployments", "-o", "name")).toBe("deployment.apps/source-controller\n");
     await expect(liveOwner()).rejects.toThrow("not found");
   });
@@ -195,8 +195,8 @@ describe("leftovers", () => {
         metadata: { ...metadata, name: "copy", uid: undefined, resourceVersion: undefined },
       });
     }
-    expect(await deleteLeftovers(cluster, inventory())).toEqual([`NetworkPolicy/${namespace}/ours`]);
-    expect(await deleteLeftoverSecrets(cluster, install(), inventory())).toEqual([`Secret/${namespace}/ours`]);
+    expect(await deleteLeftovers(cluster, ownObjects())).toEqual([`NetworkPolicy/${namespace}/ours`]);
+    expect(await deleteLeftoverSyncInputs(cluster, install(), ownObjects())).toEqual([`Secret/${namespace}/ours`]);
     await destroy();
     expect(await kubectl("get", "secrets,networkpolicies", "-o", "name")).toBe(
       "secret/copy\nnetworkpolicy.networking.k8s.io/copy\n",
@@ -207,7 +207,9 @@ describe("leftovers", () => {
     await claim();
     const user = controller({ imagePullSecrets: [{ name: "pull" }] });
     for (const object of [secret("pull"), secret("unused"), user]) await cluster.apply(object, FIELD_MANAGER);
-    expect(await deleteLeftoverSecrets(cluster, install(), inventory(user))).toEqual([`Secret/${namespace}/unused`]);
+    expect(await deleteLeftoverSyncInputs(cluster, install(), ownObjects(user))).toEqual([
+      `Secret/${namespace}/unused`,
+    ]);
   });
 });
 

@@ -1,4 +1,9 @@
 import type * as pulumi from "@pulumi/pulumi";
+import type { GitHubArgs } from "../../forges/github/types";
+import type { Platform, ShardingArgs, Size, StorageArgs } from "../../profiles/types";
+import type { GitArgs, SyncArgs } from "../../sources/git/types";
+import type { OciArgs } from "../../sources/oci/types";
+import type { VariablesArgs } from "../../variables/types";
 import type { Consent } from "../consent";
 import type {
   DecryptionArgs,
@@ -9,10 +14,6 @@ import type {
   ResourcesArgs,
   TolerationArgs,
 } from "./customization";
-import type { GitArgs, GitHubArgs, SyncArgs } from "./git";
-import type { OciArgs } from "./oci";
-import type { Platform, ShardingArgs, Size, StorageArgs } from "./profiles";
-import type { VariablesArgs } from "./variables";
 
 /** The arguments of `FluxBootstrap`. */
 export interface FluxBootstrapArgs {

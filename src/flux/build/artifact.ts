@@ -15,7 +15,7 @@ export interface Checkout {
   /** A revision that Flux reported, in place of the one that `spec` names now. */
   readonly revision?: string;
   /** Set for the files after this run has published its own. */
-  readonly published?: boolean;
+  readonly afterOurCommit?: boolean;
   /** Reads from the mirror that the cluster fetches from, and not from where we publish. */
   readonly fromMirror?: boolean;
 }

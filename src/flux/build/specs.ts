@@ -1,6 +1,6 @@
-import type { BuildSpec } from "./generate";
-import { normalizeSpecPath } from "../model/paths";
 import { canonicalJson, type JsonObject } from "../../lib/json";
+import { normalizeSpecPath } from "../model/paths";
+import type { BuildSpec } from "./generate";
 
 // Specs are compared without the fields that cannot change what is built. A field that is not listed here counts.
 

@@ -1,19 +1,4 @@
-import { idOf, type ObjectRef } from "../../kube/object";
-
-/** The objects that the program manages in this run. */
-export interface Inventory {
-  readonly namespace: string;
-  readonly refs: readonly ObjectRef[];
-  /** Secrets that the arguments name but give no contents for. A Secret that we made becomes the user's in this way. */
-  readonly userProvidedSecrets: readonly string[];
-}
-
-/** Those of our objects that the program no longer holds, and has not handed over to the user. */
-export function leftoversIn(ours: readonly ObjectRef[], { refs, userProvidedSecrets }: Inventory): ObjectRef[] {
-  const inInventory = new Set(refs.map(idOf));
-  const handedOver = ({ kind, name }: ObjectRef): boolean => kind === "Secret" && userProvidedSecrets.includes(name);
-  return ours.filter((ref) => !inInventory.has(idOf(ref)) && !handedOver(ref));
-}
+import type { ObjectRef } from "../../kube/object";
 
 /** An object that a Kustomization or a HelmRelease has applied, as its `status.inventory` lists the object. */
 export interface InventoryEntry {

@@ -2,7 +2,6 @@ import type { KubeClient } from "../../kube/client";
 import { annotation, KINDS, type LiveObject, type ObjectKind } from "../../kube/live";
 import { idOf, type ObjectRef, refOf } from "../../kube/object";
 import { buildsFrom, type InstallRef } from "../model/install-ref";
-import { type Inventory, leftoversIn } from "../model/inventory";
 import {
   COMPONENT_KINDS,
   FLUX_KINDS,
@@ -13,6 +12,7 @@ import {
   UNCOMMITTED_KINDS,
 } from "../model/kinds";
 import { appliedByUs, CREATED, INSTANCE, provablyAppliedByUs, REPLACE_TOKEN } from "../model/metadata";
+import { leftoversIn, type OwnObjects } from "../model/own-objects";
 import { formerCredentialKeys } from "../model/secret-keys";
 import { secretsNamedIn } from "../model/secret-references";
 import { variableSourcesOf } from "../model/variables";
@@ -31,29 +31,29 @@ export async function listRemovable(cluster: KubeClient, namespace: string, kind
   return candidates.filter((live) => provablyAppliedByUs(live) && !live.metadata.deletionTimestamp).map(refOf);
 }
 
-/** The objects that a destroy deletes, in the inventory or not. Kinds in `NEVER_PRUNED` are left out. */
-export async function objectsToDeleteOnDestroy(cluster: KubeClient, inventory: Inventory): Promise<LiveObject[]> {
-  const { namespace, refs, userProvidedSecrets } = inventory;
+/** The objects that a destroy deletes, in the program or not. Kinds in `NEVER_PRUNED` are left out. */
+export async function objectsToDeleteOnDestroy(cluster: KubeClient, ownObjects: OwnObjects): Promise<LiveObject[]> {
+  const { namespace, refs, userProvidedSecrets } = ownObjects;
   const allKinds = [...COMPONENT_KINDS, ...UNCOMMITTED_KINDS, ...refs];
   const kinds = new Map(allKinds.map(({ apiVersion, kind }) => [kind, { apiVersion, kind }]));
   const lists = [...kinds.values()]
     .filter(({ kind }) => !NEVER_PRUNED.includes(kind))
     .map((kind) => listCandidates(cluster, namespace, kind));
-  const inInventory = new Set(refs.map(idOf));
+  const wanted = new Set(refs.map(idOf));
   return (await Promise.all(lists)).flat().filter((live) => {
     if (live.kind === "Secret" && userProvidedSecrets.includes(live.metadata.name)) return false;
     // When Flux restores a deleted object, the object lacks our annotations.
-    return provablyAppliedByUs(live) || inInventory.has(idOf(live));
+    return provablyAppliedByUs(live) || wanted.has(idOf(live));
   });
 }
 
-/** Deletes our objects that have left the inventory, apart from those of `listSyncInputs`. Returns their ids. */
-export async function deleteLeftovers(cluster: KubeClient, inventory: Inventory): Promise<string[]> {
-  const lists = await Promise.all(COMPONENT_KINDS.map((kind) => listRemovable(cluster, inventory.namespace, kind)));
-  return deleteAll(cluster, leftoversIn(lists.flat(), inventory));
+/** Deletes our objects that have left the program, apart from those of `listSyncInputs`. Returns their ids. */
+export async function deleteLeftovers(cluster: KubeClient, ownObjects: OwnObjects): Promise<string[]> {
+  const lists = await Promise.all(COMPONENT_KINDS.map((kind) => listRemovable(cluster, ownObjects.namespace, kind)));
+  return deleteAll(cluster, leftoversIn(lists.flat(), ownObjects));
 }
 
-/** Our Secrets, ConfigMaps and sources. Flux may need one that has left the inventory until the sync gate has passed. */
+/** Our Secrets, ConfigMaps and sources. Flux may need one that has left the program until the sync gate has passed. */
 export async function listSyncInputs(cluster: KubeClient, namespace: string): Promise<ObjectRef[]> {
   const kinds = [...SOURCE_KINDS, ...UNCOMMITTED_KINDS];
   return (await Promise.all(kinds.map((kind) => listRemovable(cluster, namespace, kind)))).flat();
@@ -79,16 +79,16 @@ export async function readersOf(cluster: KubeClient, refs: readonly ObjectRef[])
   return readers;
 }
 
-/** Deletes our Secrets, ConfigMaps and sources that have left the inventory and that nothing reads. Returns their ids. */
-export async function deleteLeftoverSecrets(
+/** Deletes our Secrets, ConfigMaps and sources that have left the program and that nothing reads. Returns their ids. */
+export async function deleteLeftoverSyncInputs(
   cluster: KubeClient,
   { namespace, source, root }: InstallRef,
-  inventory: Inventory,
+  ownObjects: OwnObjects,
 ): Promise<string[]> {
-  const leftovers = leftoversIn(await listSyncInputs(cluster, namespace), inventory);
+  const leftovers = leftoversIn(await listSyncInputs(cluster, namespace), ownObjects);
   if (leftovers.length === 0) return [];
   // `--target` and `--exclude` can run this step without updating the objects that use a Secret.
-  const deployments = inventory.refs.filter(({ kind }) => kind === "Deployment");
+  const deployments = ownObjects.refs.filter(({ kind }) => kind === "Deployment");
   const users = await Promise.all([source, root, ...deployments].map((ref) => cluster.get(ref)));
   const inUse = secretsNamedIn(users.map((live) => live?.spec));
   const readers = await readersOf(cluster, leftovers);
@@ -105,7 +105,10 @@ async function deleteAll(cluster: KubeClient, refs: readonly ObjectRef[]): Promi
 }
 
 /** Removes our annotations from Secrets that the user has taken over, so that no later run deletes those Secrets. */
-export async function disownSecrets(cluster: KubeClient, { namespace, userProvidedSecrets }: Inventory): Promise<void> {
+export async function disownSecrets(
+  cluster: KubeClient,
+  { namespace, userProvidedSecrets }: OwnObjects,
+): Promise<void> {
   if (userProvidedSecrets.length === 0) return;
   const secrets = await cluster.list(KINDS.secret, { namespace, metadataOnly: true });
   for (const live of secrets.filter((live) => userProvidedSecrets.includes(live.metadata.name) && appliedByUs(live))) {

@@ -1,14 +1,14 @@
+import { readPolicy } from "../../guard/record";
+import { type GuardedRun, guardedRunsOf, guardRef } from "../../guard/runs";
 import { type KubeClient, withFallback } from "../../kube/client";
 import { annotation, type Crd, type Deployment, kindDefinedBy, KINDS, label, type LiveObject } from "../../kube/live";
 import { idOf, type ObjectRef } from "../../kube/object";
 import { deniedRights } from "../../kube/rights";
 import { withoutSecretValues } from "../../kube/secret-values";
 import { type CrdVersions, droppedVersions } from "../model/crd-versions";
-import { type GuardedRun, guardedRunsOf, guardRef } from "../model/guard";
 import type { InstallRef } from "../model/install-ref";
 import { COMPONENT_KINDS, FLUX_KINDS } from "../model/kinds";
 import { COMPONENT, PART_OF_FLUX, SHARD_KEY, SHARD_ROLE } from "../model/metadata";
-import { readPolicy } from "../../guard/record";
 import { listRemovable, listSyncInputs, readersOf } from "./leftovers";
 
 export interface ClusterStateRequest {

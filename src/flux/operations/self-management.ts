@@ -23,11 +23,11 @@ export interface PauseRequest {
 export async function pauseSelfManagement(
   cluster: KubeClient,
   { install, path, objects }: PauseRequest,
-  published: string,
+  expected: string,
 ): Promise<boolean> {
   const root = await cluster.get<FluxObject>(install.root);
   if (!root) return false;
-  const isBehind = commitOf(root.status?.lastAppliedRevision) !== commitOf(published);
+  const isBehind = commitOf(root.status?.lastAppliedRevision) !== commitOf(expected);
   const pairs = await Promise.all(
     objects.map(async (planned) => ({ planned, live: await cluster.get(refOf(planned)) })),
   );

@@ -1,11 +1,11 @@
 import type { Config } from "../../args/config";
 import type { Manifest } from "../../kube/object";
+import { renderProfiles } from "../../profiles";
+import { withoutCrdSubstitution } from "../../variables/substitute-object";
 import type { Release } from "../release/release";
 import { renderComponents } from "./components";
 import type { ManagedFiles } from "./managed-files";
 import { allPatches } from "./patches";
-import { withoutCrdSubstitution } from "./post-build";
-import { renderProfiles } from "./profiles";
 import { renderSync } from "./sync";
 
 export interface RenderedInstall {

@@ -4,6 +4,8 @@ import type { ObjectRef } from "../../kube/object";
 import { digest } from "../../lib/digest";
 import type { JsonObject } from "../../lib/json";
 import { orUnknown, whenKnown } from "../../lib/unknown";
+import { profilePatches } from "../../profiles";
+import { renderVariables } from "../../variables/render";
 import {
   annotationsPatch,
   containerPatch,
@@ -15,9 +17,7 @@ import {
   withShards,
   withTarget,
 } from "./patch";
-import { profilePatches } from "./profiles";
 import { secretRef } from "./secrets";
-import { renderVariables } from "./variables";
 
 /** Options that the flux CLI lacks become patches, so that both gotk files stay identical to the CLI's. Later patches win. */
 export function allPatches(config: Config): Patch[] {

@@ -5,7 +5,7 @@ import { KINDS } from "../../kube/live";
 import type { Manifest } from "../../kube/object";
 import { splitProxy } from "../../lib/http/proxy";
 import { hasUnknown, whenKnown } from "../../lib/unknown";
-import { commonMetadataOf } from "./profiles/common-metadata";
+import { commonMetadataOf } from "../../profiles/common-metadata";
 
 /** The keys of a Secret with their values as text. A key without a value is left out. */
 export type SecretData = Record<string, string | undefined>;

@@ -1,5 +1,5 @@
-import type { SyncKey } from "../../flux/sources/source";
 import type { ErrorCode } from "../../lib/error-codes";
+import type { SyncKey } from "../../sources/source";
 import type { Symptom } from "./symptoms";
 
 /** Long enough for Flux to try twice more. */
@@ -16,7 +16,7 @@ export interface DiagnosisContext {
   readonly namespace: string;
   readonly clusterDomain: string;
   /** The commit or the revision that the gate waits for. */
-  readonly published?: string;
+  readonly expected?: string;
   readonly syncKey?: SyncKey;
   /** Set when the source logs in with a cloud identity, whose role may take minutes to propagate. */
   readonly usesCloudIdentity?: boolean;

@@ -1,6 +1,6 @@
+import { REGISTRY_RULES } from "../../sources/oci/diagnosis";
 import { BUILD_RULES } from "./build-rules";
 import { CONTROLLER_RULES } from "./controller-rules";
-import { REGISTRY_RULES } from "./registry-rules";
 import type { DiagnosisRule } from "./rule";
 import { SERVICE_RULES } from "./service-rules";
 import { SOURCE_RULES } from "./source-rules";

@@ -11,8 +11,8 @@ export const SOURCE_RULES: readonly DiagnosisRule[] = [
       /(?:Invalid(?:Commit|Tag)Signature|InvalidGitObject|VerificationError)(?:.*? (?:commit|tag) '(?<name>[^']+)')?/,
     // The Pulumi program may be about to push the signature.
     retryForSeconds: 20,
-    cause: ({ groups, published }) =>
-      `Flux finds no signature that it trusts on ${groups.name ?? (published || "the artifact")}`,
+    cause: ({ groups, expected }) =>
+      `Flux finds no signature that it trusts on ${groups.name ?? (expected || "the artifact")}`,
     remedy: "Sign that revision with a trusted key, or add the signer to sync.verify or oci.verify.",
   },
   {

@@ -1,12 +1,12 @@
 import { FLUX_KINDS, type FluxObject } from "../../flux/model/kinds";
 import { REQUESTED_AT } from "../../flux/model/metadata";
 import { currentReady, isSuspended } from "../../flux/model/status";
-import { denialMessage } from "../denials";
-import type { FluxObjects } from "../flux-objects";
 import type { KubeClient } from "../../kube/client";
 import { annotation, condition } from "../../kube/live";
 import { idOf } from "../../kube/object";
 import { inChunks } from "../../lib/batch";
+import { denialMessage } from "../denials";
+import type { FluxObjects } from "../flux-objects";
 
 /** How far one of Flux's objects has got with its present settings. */
 export interface Progress {

@@ -2,21 +2,21 @@ import type { InstallRef } from "../../flux/model/install-ref";
 import { inventoryEntries } from "../../flux/model/inventory";
 import { FLUX_KINDS, type FluxObject } from "../../flux/model/kinds";
 import { variableSourcesOf } from "../../flux/model/variables";
-import { type Denial, denialMessage, forgottenEntries, readDenials } from "../denials";
-import { enforce } from "../enforce";
-import { FluxObjects } from "../flux-objects";
-import { liftGuard } from "../lift";
-import { type GuardRecord, readPolicy, readRecord, recordRef, writeRecord } from "../record";
 import { LiveObjects } from "../../flux/operations/live-objects";
 import { readDeletions } from "../../flux/operations/read-deletions";
+import type { Symptom } from "../../gates/diagnosis/symptoms";
 import type { KubeClient } from "../../kube/client";
 import type { LiveObject } from "../../kube/live";
 import { idOf, refOf } from "../../kube/object";
 import { Failure } from "../../lib/failure";
 import type { RetryContext } from "../../lib/retry";
-import type { Symptom } from "../../gates/diagnosis/symptoms";
+import { type Denial, denialMessage, forgottenEntries, readDenials } from "../denials";
+import { enforce } from "../enforce";
+import { FluxObjects } from "../flux-objects";
+import { liftGuard } from "../lift";
+import { type GuardRecord, readPolicy, readRecord, recordRef, writeRecord } from "../record";
 import { Attempts, isCheckingHealth, type Progress } from "./attempts";
-import { type Decision, decide, notApplied, refusal } from "./verdict";
+import { decide, type Decision, notApplied, refusal } from "./verdict";
 
 /** When no attempt has ended for this long, an object that has yet to start rests on the prune proof's verdict. */
 const PATIENCE_MS = 20_000;

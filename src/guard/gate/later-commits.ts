@@ -3,25 +3,25 @@ import { collectBuildInputs } from "../../flux/build/inputs";
 import { buildsFrom, type InstallRef } from "../../flux/model/install-ref";
 import { normalizeSpecPath } from "../../flux/model/paths";
 import { commitOf } from "../../flux/model/revision";
-import type { Denial } from "../denials";
-import type { Source, SourceStateRequest } from "../../flux/sources/source";
 import { withFallback } from "../../kube/client";
 import type { Manifest } from "../../kube/object";
 import { objectsIn } from "../../kube/parse-manifests";
+import type { Source, SourceStateRequest } from "../../sources/source";
+import type { Denial } from "../denials";
 
 /**
- * The denials of objects whose manifests somebody removed after the revision that we `published`. Flux would have pruned
+ * The denials of objects whose manifests somebody removed after the `expected` revision. Flux would have pruned
  * those without our change too.
  */
 export async function removedByLaterCommits(
   upstream: Source,
   request: SourceStateRequest & { install: InstallRef },
-  published: string,
+  expected: string,
   denials: readonly Denial[],
 ): Promise<Denial[]> {
   const { source } = request.install;
   const candidates = denials.filter(
-    ({ owner }) => buildsFrom(owner, source) && commitOf(owner.status?.lastAttemptedRevision) !== commitOf(published),
+    ({ owner }) => buildsFrom(owner, source) && commitOf(owner.status?.lastAttemptedRevision) !== commitOf(expected),
   );
   if (candidates.length === 0) return [];
 
@@ -37,7 +37,7 @@ export async function removedByLaterCommits(
     const removed: Denial[] = [];
     for (const denial of candidates) {
       const later = denial.owner.status?.lastAttemptedRevision;
-      if ((await isDefined(denial, published)) && (await isDefined(denial, later)) === false) removed.push(denial);
+      if ((await isDefined(denial, expected)) && (await isDefined(denial, later)) === false) removed.push(denial);
     }
     return removed;
   };

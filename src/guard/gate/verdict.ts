@@ -1,10 +1,10 @@
 import { allowPruneArgument, type Deletion, describeDeletions } from "../../flux/model/deletion";
-import type { Denial } from "../denials";
-import { isRunOnce } from "../consent";
-import type { GuardRecord } from "../record";
 import type { LiveObject } from "../../kube/live";
 import { idOf, refOf } from "../../kube/object";
 import type { Problem } from "../../lib/failure";
+import { isRunOnce } from "../consent";
+import type { Denial } from "../denials";
+import type { GuardRecord } from "../record";
 import type { Progress } from "./attempts";
 
 /**

@@ -1,5 +1,5 @@
 import { updatedComponents, withoutComponents } from "../../../src/flux/render/components-file";
-import { overwrittenFields } from "../../../src/flux/render/overwritten";
+import { overwrittenFields } from "../../../src/flux-folder/overwritten";
 import { updatedSync, withoutSync } from "../../../src/flux/render/sync-file";
 import { objectsIn } from "../../../src/kube/parse-manifests";
 import { desiredOf } from "../../plan/fixtures";

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { downloadManifests } from "../../../src/flux/release/download";
 import { installationToken } from "../../../src/git/github-app";
-import { Registry } from "../../../src/oci/registry";
+import { Registry } from "../../../src/sources/oci/registry/registry";
 import { serve, serverCertificate } from "../../support/servers";
 
 const folder = mkdtempSync(join(tmpdir(), "trust-"));

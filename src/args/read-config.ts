@@ -1,0 +1,74 @@
+import { FLUX_KINDS } from "../flux/model/kinds";
+import { FORGE_TYPES } from "../forges";
+import { KINDS } from "../kube/live";
+import type { ObjectRef } from "../kube/object";
+import { parseDuration } from "../lib/duration";
+import { readSourceConfig } from "../sources";
+import type { Config } from "./config";
+import { REFUSED, Validation } from "./fields";
+import { checkRules, namesNamespace } from "./rules";
+import { schema } from "./schema";
+import { secretNamesOf, withDefaults } from "./settings";
+
+export class InvalidArguments extends Error {
+  constructor(subject: string, problems: readonly string[]) {
+    const count = problems.length === 1 ? "an invalid argument" : `${problems.length} invalid arguments`;
+    super([`${subject} has ${count}:`, ...problems].join("\n  "));
+  }
+}
+
+export interface ReadOptions {
+  /** Names the component or function in error messages. */
+  readonly subject: string;
+  /** The arguments that arrived as Pulumi secrets. */
+  readonly secretPaths?: Iterable<string>;
+  /** The settings of the forge's provider. */
+  readonly forgeSettings?: unknown;
+  /** Set when only files are rendered, which needs no cluster. */
+  readonly offline?: boolean;
+}
+
+/** Reads the arguments, or throws an error that lists every problem in them. */
+export function readConfig(
+  input: unknown,
+  { subject, secretPaths, forgeSettings, offline = false }: ReadOptions,
+): Config {
+  const validation = new Validation(new Set(secretPaths));
+  const args = schema(input ?? {}, "", validation) ?? { path: REFUSED };
+  const settings = withDefaults(args);
+  const forges = FORGE_TYPES.flatMap((type) => type.open(args, forgeSettings) ?? []);
+  const source = readSourceConfig(args, validation, forges[0]);
+  checkRules(settings, source, offline, validation);
+  if (validation.problems.length > 0) throw new InvalidArguments(subject, validation.problems);
+
+  const { namespace, kubeconfig, context, sync = {}, waitFor = [] } = settings;
+  const { name = namespace, kustomizationName = name } = sync;
+  const { drain, drainTimeout = "15m", keep = [], ...destroy } = settings.destroy ?? {};
+  const refTo = (entry: { kind: string; name: string; namespace?: string }): ObjectRef => {
+    if (entry.kind === "Namespace") return { ...KINDS.namespace, name: entry.name };
+    const kind = entry.kind === "HelmRelease" ? FLUX_KINDS.helmRelease : FLUX_KINDS.kustomization;
+    return { ...kind, name: entry.name, namespace: entry.namespace ?? namespace };
+  };
+  return {
+    ...settings,
+    cluster: { kubeconfig, context },
+    install: {
+      namespace,
+      source: { ...FLUX_KINDS.gitRepository, kind: source.kind, namespace, name },
+      root: { ...FLUX_KINDS.kustomization, namespace, name: kustomizationName },
+    },
+    source,
+    sync,
+    secretNames: secretNamesOf(settings, source),
+    waitFor: waitFor.map(refTo),
+    destroy: {
+      deleteGitFiles: false,
+      forgetUnreachable: false,
+      ...destroy,
+      keepNamespace: destroy.keepNamespace === true || keep.some((entry) => namesNamespace(entry, namespace)),
+      drain: drain ? { timeoutSeconds: parseDuration(drainTimeout) / 1000, keep: keep.map(refTo) } : undefined,
+    },
+    timeoutSeconds: parseDuration(settings.timeout) / 1000,
+    secretValues: validation.secretValues,
+  };
+}

@@ -1,8 +1,0 @@
-import type { Forge } from "./forge";
-
-/** Any Git server. The user registers the generated keys, which the run shows and the component's outputs hold. */
-export const manualForge: Forge = {
-  keyRegistration: "manual",
-  registerKey: () => Promise.resolve(undefined),
-  hostKeys: () => Promise.resolve(undefined),
-};

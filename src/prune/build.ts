@@ -1,0 +1,99 @@
+import type { BuildLocation, Comparison, ComparisonRequest, InputsResult } from "../flux/build/compare";
+import { filesToBuild, type Kustomize, type KustomizeResult, PLACEHOLDER_NAMESPACE } from "../flux/build/generate";
+import type { BuildInputs } from "../flux/build/inputs";
+import { mergeVariables } from "../flux/build/merge-variables";
+import { substitute } from "../flux/build/substitute";
+import type { Variables, VariablesObject } from "../flux/model/variables";
+import { idOf, type Manifest, type ObjectRef } from "../kube/object";
+import { cached } from "../lib/batch";
+import { InvalidValue } from "../lib/invalid-value";
+import { canonicalJson, type JsonObject } from "../lib/json";
+import { hasUnknown, orUnknown } from "../lib/unknown";
+import type { BuildSettings } from "./cluster-model";
+
+/** All the reading that the prune proof needs. The component does it. */
+export interface ProofReader {
+  compare(request: ComparisonRequest): Promise<Comparison>;
+  /** The contents of a file that `compare` has named. */
+  contents(id: string): Buffer;
+  variables(ref: ObjectRef): Promise<VariablesObject>;
+  readonly kustomize: Kustomize;
+}
+
+/** The objects as kustomize has built them, and the variables that Flux then substitutes in them. */
+export interface Substitution {
+  readonly objects: readonly Manifest[];
+  readonly variables: Variables;
+  /** Set when there are further variables, whose values we do not know. */
+  readonly unknownVariables?: string;
+}
+
+export type Build = { readonly substitution?: Substitution } & (
+  | { readonly objects: readonly Manifest[]; readonly inputs: BuildInputs; readonly error?: undefined }
+  | { readonly objects?: undefined; readonly inputs?: BuildInputs; readonly error: string }
+);
+
+export function locationOf({ artifact, spec }: BuildSettings): BuildLocation | undefined {
+  return artifact && { artifact, path: spec.path ?? "", components: spec.components ?? [] };
+}
+
+/** Builds as kustomize-controller does. Gives `undefined` where Flux finds no artifact or no path. */
+export function builder(
+  reader: ProofReader,
+): (settings: BuildSettings, result: InputsResult) => Promise<Build | undefined> {
+  const builds = new Map<string, Promise<KustomizeResult>>();
+
+  return async (settings, { inputs, error }) => {
+    if (!inputs) return error === undefined ? undefined : { error };
+    const { spec } = settings;
+    const transformer = inputs.unreadable.find(({ transforms }) => transforms);
+    if (transformer) return { inputs, error: transformer.reason };
+    let substitution: Substitution | undefined;
+    try {
+      const key = canonicalJson([inputs, { ...spec, postBuild: undefined, prune: undefined, sourceRef: undefined }]);
+      const built = await cached(builds, key, () => {
+        const files = Object.entries(inputs.ids).map(([path, id]) => [path, reader.contents(id)] as const);
+        return reader.kustomize(filesToBuild(spec, inputs, Object.fromEntries(files)), spec.path ?? "");
+      });
+      if (!built.objects)
+        return { inputs, error: `its path would not build: ${built.error ?? "kustomize did not run"}` };
+      if (built.objects.some(({ metadata }) => metadata.namespace === PLACEHOLDER_NAMESPACE))
+        return { inputs, error: "its path has no manifests, so Flux cannot apply the objects of its components" };
+      substitution = await substitutionOf(built.objects, settings, reader);
+      return { inputs, substitution, objects: substitution ? substituted(substitution) : built.objects };
+    } catch (thrown) {
+      if (!(thrown instanceof InvalidValue)) throw thrown;
+      return { inputs, substitution, error: `its path would not build: ${thrown.message}` };
+    }
+  };
+}
+
+async function substitutionOf(
+  objects: readonly Manifest[],
+  { spec: { postBuild }, namespace, variables: versions }: BuildSettings,
+  reader: ProofReader,
+): Promise<Substitution | undefined> {
+  if (!postBuild) return undefined;
+  const { certain, unreadSource, isSkipped } = await mergeVariables(
+    postBuild as JsonObject,
+    namespace,
+    (ref, index) => {
+      const version = versions[index] ?? "live";
+      return version === "live" ? reader.variables(ref) : version;
+    },
+  );
+  const unknownVariables = unreadSource ?? (hasUnknown(certain) ? "its parent" : undefined);
+  return isSkipped ? undefined : { objects, variables: certain, unknownVariables };
+}
+
+function substituted({ objects, variables, unknownVariables }: Substitution): Manifest[] {
+  // Before Flux 2.9 an unset variable is empty, and can rename an object. Later, Flux fails and prunes nothing.
+  const options = { strict: false, unset: unknownVariables && orUnknown(undefined) };
+  return objects.map((object) => {
+    try {
+      return substitute(object, variables, options);
+    } catch (error) {
+      throw error instanceof InvalidValue ? new InvalidValue(`${idOf(object)} ${error.message}`) : error;
+    }
+  });
+}

@@ -1,0 +1,122 @@
+import type { ComponentContext } from "../component/context";
+import { isToleratedInPreview } from "../component/read";
+import { PREVIEW_ATTEMPTS, read } from "../component/steps/read";
+import { compareBuildInputs, type ComparisonRequest } from "../flux/build/compare";
+import type { Kustomize } from "../flux/build/generate";
+import { VERSION } from "../flux/model/metadata";
+import type { VariablesObject } from "../flux/model/variables";
+import { openCluster } from "../flux/operations/open-cluster";
+import type { ClusterState } from "../flux/operations/read-cluster";
+import { readDeletions } from "../flux/operations/read-deletions";
+import { readKustomizations, readVariables } from "../flux/operations/read-kustomizations";
+import { idOf, type Manifest, type ObjectRef } from "../kube/object";
+import { batched, cached } from "../lib/batch";
+import { describe } from "../lib/failure";
+import { retry } from "../lib/retry";
+import type { Step } from "../lib/step";
+import { hasUnknown } from "../lib/unknown";
+import { compareVersions } from "../lib/version";
+import type { Observed } from "../plan/inputs";
+import type { SourceResources } from "../sources/resources";
+import type { Source, SourceStateRequest } from "../sources/source";
+import { renderVariables } from "../variables/render";
+import { brokenBuilds, expectationsOf } from "./broken-builds";
+import type { ProofReader } from "./build";
+import type { OwnChange } from "./cluster-model";
+import { ownChanges } from "./own-changes";
+import { NO_CHANGES, provePruning } from "./proof";
+import { walk } from "./walk";
+
+type Builds = Pick<Observed, "pruneProof" | "brokenBuilds">;
+
+/** Builds what the change reaches, to see what it would prune or break. Gives nothing when a preview cannot do that. */
+export async function observeBuilds(
+  context: ComponentContext,
+  kustomize: Kustomize,
+  source: SourceResources,
+  request: SourceStateRequest,
+  observed: Omit<Observed, keyof Builds>,
+): Promise<Builds> {
+  const { config } = context;
+  const {
+    cluster,
+    source: { state },
+    patchedObjects,
+  } = observed;
+  const live = cluster.state;
+  if (!live) return {};
+  const { hasKustomizations } = live;
+  if (!hasKustomizations && !config.variables) return { pruneProof: NO_CHANGES };
+  const changes = state && patchedObjects && ownChanges(config, live, state, patchedObjects);
+  if (changes?.length === 0) return { pruneProof: NO_CHANGES };
+  const { isKnown, open } = await source.credentials;
+  if (!patchedObjects || !changes || !isKnown || hasUnknown([changes, request])) {
+    if (!hasKustomizations) return { pruneProof: NO_CHANGES };
+    // If the source could not be read, `readSource` has already warned.
+    if (!observed.source.problem)
+      context.log(
+        "warn",
+        "Pruning was not checked, because this preview does not know the source's address, credentials, patches or variables. The update checks it before it writes.",
+      );
+    return {};
+  }
+
+  const { state: builds, problem } = await read(context, "builds", [], (step) => {
+    const input = { request, changes, patchedObjects, live };
+    return buildChanges(context, kustomize, input, () => open(step.next()), step);
+  });
+  if (!problem) return builds ?? {};
+  if (!isToleratedInPreview(context, problem)) throw context.error(problem);
+  context.log("warn", `Pruning was not checked.\n${describe(problem)}`);
+  return {};
+}
+
+interface Changes {
+  readonly request: SourceStateRequest;
+  readonly changes: readonly OwnChange[];
+  readonly patchedObjects: readonly Manifest[];
+  readonly live: ClusterState;
+}
+
+async function buildChanges(
+  context: ComponentContext,
+  kustomize: Kustomize,
+  { request, changes, patchedObjects, live }: Changes,
+  openSource: () => Source,
+  step: Step,
+): Promise<Builds> {
+  const { config } = context;
+  const options = { attempts: context.preview ? PREVIEW_ATTEMPTS : undefined };
+  const cluster = openCluster(config.cluster, step);
+  const fromCluster = <T>(work: () => Promise<T>): Promise<T> => retry("the cluster", step.next(), work, options);
+  const versions = [...live.controllers, ...patchedObjects].flatMap((one) => one.metadata.labels?.[VERSION] ?? []);
+  const prunesIgnored = versions.some((version) => compareVersions(version, "2.8", 2) < 0);
+  const contents = new Map<string, Buffer>();
+  const ownSecret = renderVariables(config).find(({ kind }) => kind === "Secret");
+  const variables = new Map<string, Promise<VariablesObject>>();
+  const reader: ProofReader = {
+    compare: batched((requests: ComparisonRequest[]) =>
+      openSource().withCheckouts(request, (open) => compareBuildInputs(requests, open, contents), options),
+    ),
+    contents: (id) => contents.get(id) ?? Buffer.alloc(0),
+    async variables(ref) {
+      const found = await cached(variables, idOf(ref), () => fromCluster(() => readVariables(cluster, ref)));
+      if (typeof found === "object" && ownSecret && idOf(ref) === idOf(ownSecret))
+        context.formerSecrets.push(...Object.values(found).filter((value) => value !== undefined));
+      return found;
+    },
+    kustomize,
+  };
+  const readDeletion = batched((refs: ObjectRef[]) =>
+    fromCluster(() => readDeletions(cluster, refs, { prunesIgnored })),
+  );
+  const objects = live.hasKustomizations ? await fromCluster(() => readKustomizations(cluster)) : [];
+  const walks = await Promise.all(changes.map((change) => walk(objects, change, reader)));
+  const expectations = expectationsOf(config, live, patchedObjects);
+  const [pruneProof, ...broken] = await Promise.all([
+    provePruning(objects, walks, readDeletion),
+    // The last walk ends in the final state.
+    ...walks.slice(-1).map((walked) => brokenBuilds(walked, expectations, reader)),
+  ]);
+  return { pruneProof, brokenBuilds: broken.flat() };
+}
