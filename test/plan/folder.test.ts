@@ -66,12 +66,12 @@ describe("prerequisites", () => {
   const service = { apiVersion: "v1", kind: "Service", metadata: { name: "blue", namespace: "flux-system" } };
   const prerequisites = [service, shard("blue", 1), shard("parked", 0)];
 
-  test("a shard is gated unless Git scales it to zero, and is not in our inventory", () => {
+  test("a shard is gated unless Git scales it to zero, and is not among our own objects", () => {
     const result = accepted(planFor(desiredOf(), installedCluster(), { prerequisites }));
     expect(result.prerequisites.shards).toEqual([
       { component: "source-controller", deployment: "blue", service: "blue" },
     ]);
-    expect(result.inventory.refs.map(({ name }) => name)).not.toContain("blue");
+    expect(result.ownObjects.refs.map(({ name }) => name)).not.toContain("blue");
     expect(result.messages).toEqual([
       { level: "info", text: "To be repaired:\n  Deployment/flux-system/blue is missing" },
     ]);
@@ -96,6 +96,6 @@ test("a preview that cannot read Git does not bring back an object that a patch 
   const last = accepted(planFor(desiredOf(), cluster, { patchedObjects }));
   Object.assign(cluster.objects[ID.state].data, last.stateConfigMap.manifest.data);
   const preview = accepted(planFor(desiredOf(), cluster, { source: {} }));
-  expect(preview.inventory).toEqual(last.inventory);
-  expect(accepted(planFor(desiredOf(), cluster)).inventory.refs).toHaveLength(last.inventory.refs.length + 1);
+  expect(preview.ownObjects).toEqual(last.ownObjects);
+  expect(accepted(planFor(desiredOf(), cluster)).ownObjects.refs).toHaveLength(last.ownObjects.refs.length + 1);
 });
