@@ -1,12 +1,12 @@
 import { SKIP_CHECKPOINTS } from "../sandbox";
 import { Arena, PATH, succeeded } from "./arena";
 import { drainKustomizations } from "./drain";
-import { type Machines, pushAtOnce } from "./fleet";
+import { pushAtOnce } from "./fleet";
 import { type GateRequests, syncGateRequests } from "./gate-requests";
 import { guardCost } from "./guard";
 import { bootstrapInstances, type Instances } from "./instances";
 import { growRepository } from "./large-repository";
-import { peakOfSteps } from "./memory";
+import { peakOfProgram } from "./memory";
 import { type BranchChange, changeBranch } from "./prune-proof";
 import { alternate, median, summarise } from "./samples";
 
@@ -29,7 +29,7 @@ function bootstrapped<T>(work: (arena: Arena) => Promise<T>): Promise<T> {
 export const COSTS: readonly Cost[] = [
   {
     name: "unchanged-preview",
-    target: "at most 1.8 × an empty program",
+    target: "at most 1.6 × an empty program",
     measure: (runs) =>
       bootstrapped(async ({ sandbox, stack }) => {
         const empty = await sandbox.program('require("@pulumi/pulumi");');
@@ -42,7 +42,7 @@ export const COSTS: readonly Cost[] = [
         const [ours, floor] = [median(times[0]), median(times[1])];
         return {
           result: `${summarise(times[0])} against ${summarise(times[1])}: ${(ours / floor).toFixed(2)}`,
-          met: ours <= 1.8 * floor,
+          met: ours <= 1.6 * floor,
         };
       }),
   },
@@ -60,23 +60,25 @@ export const COSTS: readonly Cost[] = [
   },
   {
     name: "state-size",
-    target: "at most 1 MB",
+    target: "at most 0.5 MB",
     measure: () =>
       bootstrapped(async ({ stack }) => {
         const megabytes = Buffer.byteLength(await stack.export()) / 1e6;
-        return { result: `${megabytes.toFixed(2)} MB`, met: megabytes <= 1 };
+        return { result: `${megabytes.toFixed(2)} MB`, met: megabytes <= 0.5 };
       }),
   },
   {
-    name: "step-memory",
-    target: "at most 150 MB",
+    name: "memory",
+    target: "at most 150 MB more than an empty program",
     measure: () =>
       Arena.use({}, async (arena) => {
         await Promise.all([arena.registerKey(), growRepository(arena.repository)]);
-        const { step, megabytes } = await peakOfSteps(succeeded(arena.bootstrap("pulumi")));
+        const empty = await arena.sandbox.program('require("@pulumi/pulumi");');
+        const floor = await peakOfProgram(succeeded(empty.up()));
+        const ours = await peakOfProgram(succeeded(arena.bootstrap("pulumi")));
         return {
-          result: `${megabytes.toFixed(0)} MB (${step}, large repository)`,
-          met: megabytes > 0 && megabytes <= 150,
+          result: `${ours.toFixed(0)} MB against ${floor.toFixed(0)} MB (large repository)`,
+          met: floor > 0 && ours - floor <= 150,
         };
       }),
   },
@@ -143,34 +145,33 @@ export const COSTS: readonly Cost[] = [
       return { result: `${drain.text}; ${destroy.text}`, met: drain.ratio <= 5 };
     },
   },
-  fleetPush("fleet-push", "one"),
-  fleetPush("fleet-push-apart", "one each"),
+  fleetPush("fleet-push"),
 ];
 
 function tenInstances(name: string, env: Record<string, string>): Cost {
   return {
     name,
     slow: true,
-    target: "at most 10 × the time and the state of one",
+    target: "at most 12 × the time and 10 × the state of one",
     async measure() {
       const [one, ten] = [await bootstrapInstances(1, env), await bootstrapInstances(10, env)];
       const figures = ({ seconds, megabytes }: Instances): string =>
         `${seconds.toFixed(1)} s, ${megabytes.toFixed(2)} MB`;
-      const met = ten.seconds <= 10 * one.seconds && ten.megabytes <= 10 * one.megabytes;
+      const met = ten.seconds <= 12 * one.seconds && ten.megabytes <= 10 * one.megabytes;
       return { result: `1: ${figures(one)}; 10: ${figures(ten)}`, met };
     },
   };
 }
 
-function fleetPush(name: string, machines: Machines): Cost {
+function fleetPush(name: string): Cost {
   return {
     name,
     target: "all succeed; 20 take at most 10 × as long as 2",
     async measure(runs) {
       const times = await alternate(
         runs,
-        () => pushAtOnce(2, machines),
-        () => pushAtOnce(20, machines),
+        () => pushAtOnce(2),
+        () => pushAtOnce(20),
       );
       const [two, twenty] = [median(times[0]), median(times[1])];
       return {

@@ -1,18 +1,10 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { startGitServer } from "../sandbox";
 import { commitAndPush } from "../src/git/push";
 import { Repository } from "../src/git/repository";
 
-/** Steps on one machine share a push lock in the temporary folder, so a separate folder simulates another machine. */
-export type Machines = "one" | "one each";
-
 /** Seconds until `count` clusters' commits are all on one branch. */
-export async function pushAtOnce(count: number, machines: Machines): Promise<number> {
+export async function pushAtOnce(count: number): Promise<number> {
   const git = await startGitServer();
-  const usual = tmpdir();
-  const root = mkdtempSync(join(usual, "flux-bench-"));
   try {
     const repository = await git.createRepository("fleet", { files: { "README.md": "Fleet\n" } });
     const { privateKey, publicKey } = await git.newKey();
@@ -31,7 +23,6 @@ export async function pushAtOnce(count: number, machines: Machines): Promise<num
         subject: () => Promise.resolve("Add"),
         changes: () => Promise.resolve({ [`clusters/${index}/file`]: `${index}\n` }),
       };
-      process.env.TMPDIR = machines === "one" ? root : mkdtempSync(join(root, "machine-"));
       return Repository.retry("the push", { remote }, context, (clone) => commitAndPush(clone, pushTarget, edit));
     });
     await Promise.all(pushes);
@@ -39,8 +30,6 @@ export async function pushAtOnce(count: number, machines: Machines): Promise<num
     if ((await repository.files()).length !== count + 1) throw new Error("A commit was lost");
     return seconds;
   } finally {
-    process.env.TMPDIR = usual;
-    rmSync(root, { recursive: true, force: true });
     await git.stop();
   }
 }

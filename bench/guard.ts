@@ -4,7 +4,7 @@ import { alternate } from "./samples";
 /** The guard has no switch, so the program for comparison replaces the function that plans it. */
 const WITHOUT_GUARD = `
   const dist = require("path").dirname(require.resolve("@pulumi-gitops/flux-bootstrap"));
-  require(dist + "/plan/guard").planGuard = () => undefined;
+  require(dist + "/guard/plan").planGuard = () => undefined;
 `;
 
 export interface GuardCost {

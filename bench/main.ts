@@ -10,7 +10,7 @@ const { values: options } = parseArgs({
     /** Adds the rows in which the CLI takes minutes. */
     slow: { type: "boolean", default: false },
     only: { type: "string", multiple: true },
-    runs: { type: "string", default: "3" },
+    runs: { type: "string", default: "5" },
     /** Prints each line of each run with its time. */
     timeline: { type: "boolean", default: false },
   },

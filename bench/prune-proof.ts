@@ -1,6 +1,6 @@
 import { waitFor } from "../sandbox";
 import { Arena, PATH, succeeded } from "./arena";
-import { peakOfSteps } from "./memory";
+import { peakOfProgram } from "./memory";
 import { alternate } from "./samples";
 
 const KUSTOMIZATIONS = "/apis/kustomize.toolkit.fluxcd.io/v1/kustomizations";
@@ -60,7 +60,7 @@ export function changeBranch(count: number, runs: number): Promise<BranchChange>
       () => preview("main"),
       () => preview("next"),
     );
-    const { megabytes } = await peakOfSteps(preview("next"));
+    const megabytes = await peakOfProgram(preview("next"));
     const update = (await succeeded(arena.bootstrap("pulumi"))).seconds;
     return { unchangedPreviews, previews, update, megabytes };
   });

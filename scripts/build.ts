@@ -47,6 +47,8 @@ const code = outputFiles.map(({ path, contents, text }) => {
   // Every stack's state stores the teardown. Compressing it at build time keeps its bytes the same on every Node.
   return [name, name === "teardown" ? brotliCompressSync(contents).toString("base64") : text] as const;
 });
+// The provider passes the teardown's code in one variable, which Linux limits to 128 KiB.
+if (code.some(([, text]) => text.length > 125_000)) throw new Error("The teardown has grown past 125,000 characters.");
 writeFileSync(join(bundles, "scripts.json"), JSON.stringify(Object.fromEntries(code)));
 
 const libraries = new Set(

@@ -42,5 +42,5 @@ export interface Reply {
 }
 
 /** The state stores a Command's output in this form, so later releases must be able to read it. */
-export const toStdout = (output: unknown): string => JSON.stringify({ output });
+export const toStdout = (output: unknown, code?: string): string => JSON.stringify({ output, code });
 export const fromStdout = (stdout = ""): unknown => (JSON.parse(stdout || "{}") as { output?: unknown }).output;

@@ -1,3 +1,4 @@
+import { sha256 } from "../lib/digest";
 import { canonicalJson } from "../lib/json";
 import type { Call } from "./protocol";
 
@@ -15,9 +16,24 @@ export function clientScript(call: Call): string {
   return `globalThis.call = ${canonicalJson(call)};\n${bundles().client}`;
 }
 
-/** A destroy runs no program, so the teardown's delete holds its own code and input. */
+/**
+ * A destroy runs no program, so the state has to hold the teardown's code. It would hold an input twice, and encrypted. So
+ * the teardown's create prints the code, and the provider hands that to the delete, whose script has the code's digest.
+ */
 export function teardownScript(call: Call, input: object): string {
-  const code = `require("zlib").brotliDecompressSync(Buffer.from("${bundles().teardown}", "base64")).toString()`;
-  const destroy = `new Function("require", "input", ${code})(require, ${canonicalJson(input)});`;
-  return `if (process.argv[2] === "uninstall") ${destroy}\nelse { ${clientScript(call)} }`;
+  return `if (process.argv[2] === "uninstall") {
+  const { output, code = "" } = JSON.parse(process.env.PULUMI_COMMAND_STDOUT || "{}");
+  delete process.env.PULUMI_COMMAND_STDOUT;
+  if (require("crypto").createHash("sha256").update(code).digest("hex") === "${sha256(teardownCode())}") {
+    const text = require("zlib").brotliDecompressSync(Buffer.from(code, "base64")).toString();
+    new Function("require", "input", "claimed", text)(require, ${canonicalJson(input)}, output);
+  } else {
+    console.error("[internal] the teardown's stdout in the state has been changed\\n  Next: Restore the state, or run pulumi up --replace on this resource.");
+    process.exitCode = 1;
+  }
+} else {
+  ${clientScript(call)}
+}`;
 }
+
+export const teardownCode = (): string => bundles().teardown;

@@ -8,7 +8,7 @@ import type { ComponentContext } from "./context";
 import { toInput } from "./interop/values";
 import { CHILD, CRD_TYPE } from "./names";
 
-/** Shows a CRD in a preview without its schema, which would be most of every diff and state. The apply-crds step applies it. */
+/** Shows a CRD in a preview without its schema, which would be most of every diff and state. The prepare phase applies it. */
 class CustomResourceDefinition extends pulumi.ComponentResource {
   constructor(name: string, inputs: pulumi.Inputs, opts: pulumi.ComponentResourceOptions) {
     super(CRD_TYPE, name, inputs, opts);

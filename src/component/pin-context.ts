@@ -48,7 +48,7 @@ export async function pinContext(context: ComponentContext): Promise<Pin> {
     resolveString(output.since.apply(String)),
   ]);
   const isChosenByFile = cluster.context === undefined && !isContents;
-  // An update knows no output of a step that `--target` or `--exclude` has kept from being created.
+  // An update knows no output of a Command that `--target` or `--exclude` has kept from being created.
   const isPinned = isChosenByFile && (context.preview || !hasUnknown(name));
   return { context: isPinned ? { name, server } : undefined, server, isFirstUse: Number(since) >= context.started };
 }

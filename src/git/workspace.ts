@@ -46,7 +46,7 @@ export class Workspace {
   });
 
   constructor() {
-    // Windows has no /bin/sh. There, what a killed step leaves is removed by a later step.
+    // Windows has no /bin/sh. There, what a killed run leaves is removed by a later one.
     for (const emitter of [this.cleanup, this.cleanup.stdin]) emitter.on("error", () => undefined);
     this.cleanup.unref();
     removeAbandoned();
@@ -136,7 +136,7 @@ function removeAbandoned(): void {
   for (const name of readdirSync(environment().tmpdir).filter((name) => name.startsWith(PREFIX))) {
     const path = join(environment().tmpdir, name);
     try {
-      // A step in another container may share this folder. We cannot see its process, so we also check the age.
+      // A run in another container may share this folder. We cannot see its process, so we also check the age.
       const old = Date.now() - statSync(path).mtimeMs > 3_600_000;
       if (old && !sendSignal(parseInt(name.slice(PREFIX.length)), 0)) rmSync(path, { recursive: true });
     } catch {

@@ -3,7 +3,7 @@ import type { Problem } from "./failure";
 
 const CREDENTIALS = ["privateKey", "passphrase", "password", "bearerToken", "keyRing"];
 
-/** The credentials anywhere in a step's input. */
+/** The credentials anywhere in `value`. */
 export function credentialsIn(value: unknown): string[] {
   if (typeof value !== "object" || value === null) return [];
   return Object.entries(value).flatMap(([key, item]: [string, unknown]) => {

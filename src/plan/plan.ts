@@ -62,7 +62,7 @@ export interface Refused {
 const DRAIN_WARNING =
   "With destroy.drain, a destroy will delete the workloads that Flux has deployed, with their data. So will removing this component from the program.";
 
-/** Decides what to refuse, what to apply and which steps to run again. It reads and writes nothing. */
+/** Decides what to refuse, what to apply and whether the phases run again. It reads and writes nothing. */
 export function plan(desired: Desired, observed: Observed): Plan | Refused {
   const { config, rendered, newToken } = desired;
   const cluster = observed.cluster.state;
@@ -92,7 +92,7 @@ export function plan(desired: Desired, observed: Observed): Plan | Refused {
   // The teardown undoes an unfinished drain when it claims the install again.
   const keepsClaim = ownsClaim && stored.drain === undefined;
 
-  /** Keeps the stored token while the step has nothing to do. */
+  /** Keeps the stored token while there is nothing to do. */
   const token = (storedToken: string | undefined, keep: boolean): string =>
     orUnknown(cluster && (keep && storedToken !== undefined ? storedToken : newToken));
   const commitToken = token(stored.git, holdsOurFiles(observed.source));

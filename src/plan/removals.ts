@@ -7,7 +7,7 @@ import { idOf, type Manifest, refOf } from "../kube/object";
 import { hasUnknown } from "../lib/unknown";
 import { type Desired, liveObject } from "./inputs";
 
-/** Names what the two steps that remove leftovers will delete, and what they keep. Pulumi's own diff does neither. */
+/** Names what the gates will delete as leftovers, and what they keep. Pulumi's own diff does neither. */
 export function removals(
   desired: Desired,
   cluster: ClusterState,

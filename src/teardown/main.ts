@@ -1,4 +1,3 @@
-import { fromStdout } from "../command/protocol";
 import { removeProviderCopies } from "../kube/provider-copies";
 import { environment } from "../lib/environment";
 import { describeError, type Failure } from "../lib/failure";
@@ -10,6 +9,7 @@ import { destroy, type TeardownInput } from "./destroy";
 // The main program of the teardown's delete. scripts/build.ts bundles it, and each stack's state stores it.
 
 declare const input: TeardownInput;
+declare const claimed: Claimed | undefined;
 
 let hasReported = false;
 
@@ -29,7 +29,6 @@ const options: StepOptions = {
 
 function work(step: Step): Promise<void> {
   removeProviderCopies(environment().tmpdir);
-  const claimed = fromStdout(process.env.PULUMI_COMMAND_STDOUT) as Claimed | undefined;
   // Node's own report of a crash would quote the script, credentials included.
   const crash = new Promise<never>((_, reject) => process.on("uncaughtException", reject));
   return Promise.race([destroy(input, claimed, step), crash]);

@@ -1,4 +1,4 @@
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
 import { COMMAND_TYPE } from "../component/names";
 import { stepMocks } from "../component/steps/mocked";
 import { HOST_KEY, keyOutputs } from "./keys";
@@ -31,7 +31,7 @@ export function withFluxMocks(mocks: Partial<pulumi.runtime.Mocks> = {}): pulumi
 }
 
 function resourceOutputs(type: string, name: string, inputs: Outputs): Outputs | undefined {
-  if (type === COMMAND_TYPE && String(pulumi.runtime.unwrapRpcSecret(inputs.stdin)).includes("globalThis.call"))
+  if (type === COMMAND_TYPE && JSON.stringify([inputs.stdin]).includes("globalThis.call"))
     return { stdout: "", stderr: "" };
   if (type === "tls:index/privateKey:PrivateKey" && /-(push|sync)-key-\d/.test(name)) return keyOutputs(name);
   return undefined;

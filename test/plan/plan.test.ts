@@ -1,3 +1,4 @@
+import { reannotatedAccounts } from "../../src/plan/objects";
 import { APPLIED, PAUSED, PRUNE, REPLACE_TOKEN } from "../../src/flux/model/metadata";
 import { idOf } from "../../src/kube/object";
 import { UNKNOWN } from "../../src/lib/unknown";
@@ -224,4 +225,29 @@ describe("an image that differs and that kustomize-controller has applied", () =
     const result = after((objects) => [rewrite(objects), (objects[ID.deployment].status.availableReplicas = 0)]);
     expect(planned(result, ID.deployment).drift).toEqual(drift);
   });
+});
+
+test.each<[string, object, object, boolean]>([
+  ["gains an annotation", { role: "a" }, {}, true],
+  ["has another value", { role: "a" }, { role: "b" }, true],
+  ["loses an annotation that we have applied", {}, { ours: "a" }, true],
+  ["has the annotation from somebody else", { role: "a" }, { role: "a" }, false],
+  [
+    "has only the annotations of others and our tokens",
+    {},
+    { theirs: "a", [REPLACE_TOKEN]: "a", [PRUNE]: "disabled" },
+    false,
+  ],
+])("a service account that %s is judged by its live annotations", (_, wanted, annotations, restarts) => {
+  const account = (metadata: object): any => ({
+    apiVersion: "v1",
+    kind: "ServiceAccount",
+    metadata: { name: "a", ...metadata },
+  });
+  const owned = Object.fromEntries(["ours", REPLACE_TOKEN, PRUNE].map((key) => [`f:${key}`, {}]));
+  const managedFields = [
+    { manager: "flux", operation: "Apply", fieldsV1: { "f:metadata": { "f:annotations": owned } } },
+  ];
+  const cluster = { ...emptyCluster(), objects: { "ServiceAccount/a": account({ annotations, managedFields }) } };
+  expect(reannotatedAccounts(cluster, [account({ annotations: wanted })])).toEqual(restarts ? ["a"] : []);
 });

@@ -196,7 +196,7 @@ export interface FluxBootstrapArgs {
    * The guard denies every other deletion. Changing it changes no resource; an entry that matches nothing gives a warning.
    */
   readonly allowPrune?: string[];
-  /** How long each step keeps trying, as a Go duration; `10m` by default. Changing it runs the steps again. */
+  /** How long each wait may last, as a Go duration; `10m` by default. */
   readonly timeout?: string;
   /**
    * How often one run may restart a controller that is Ready but cut off; 2 by default. With 0, no pod is ever deleted.

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { addressFile, fromStdout, RERUN_TOKEN, toStdout } from "../../command/protocol";
-import { clientScript, INTERPRETER, teardownScript } from "../../command/scripts";
+import { clientScript, INTERPRETER, teardownCode, teardownScript } from "../../command/scripts";
 import { serveOnce } from "../../command/server";
 import { removeProviderCopies } from "../../kube/provider-copies";
 import { digest } from "../../lib/digest";
@@ -40,12 +40,14 @@ export type CommandStep<Output> = (step: Step, previous: Output | undefined) => 
 export async function registerCommand<Output>(
   context: ComponentContext,
   child: string,
-  { after, rerunToken, keepToken, environment, teardown }: CommandOptions,
+  commandOptions: CommandOptions,
   work: CommandStep<Output>,
 ): Promise<Command<Output>> {
+  const { after, rerunToken, keepToken, environment, teardown } = commandOptions;
   const name = context.childName(child);
   const call = { key: digest([context.urn, child]) };
-  const withdraw = context.preview || isMocked() ? undefined : await serve(context, name, call.key, rerunToken, work);
+  const withdraw =
+    context.preview || isMocked() ? undefined : await serve(context, name, call.key, commandOptions, work);
   const script = teardown
     ? {
         create: "claim",
@@ -84,7 +86,7 @@ async function serve<Output>(
   context: ComponentContext,
   name: string,
   key: string,
-  rerunToken: string | undefined,
+  { rerunToken, teardown }: CommandOptions,
   work: CommandStep<Output>,
 ): Promise<() => void> {
   const { cwd, tmpdir } = context.environment;
@@ -98,7 +100,7 @@ async function serve<Output>(
         },
         { signal, command: name },
       );
-      return { stdout: toStdout(output) };
+      return { stdout: toStdout(output, teardown && teardownCode()) };
     } catch (error) {
       return { stderr: `${describeError(error as Failure)}\n` };
     }

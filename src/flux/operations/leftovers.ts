@@ -87,7 +87,7 @@ export async function deleteLeftoverSyncInputs(
 ): Promise<string[]> {
   const leftovers = leftoversIn(await listSyncInputs(cluster, namespace), ownObjects);
   if (leftovers.length === 0) return [];
-  // `--target` and `--exclude` can run this step without updating the objects that use a Secret.
+  // `--target` and `--exclude` can run the sync gate without updating the objects that use a Secret.
   const deployments = ownObjects.refs.filter(({ kind }) => kind === "Deployment");
   const users = await Promise.all([source, root, ...deployments].map((ref) => cluster.get(ref)));
   const inUse = secretsNamedIn(users.map((live) => live?.spec));

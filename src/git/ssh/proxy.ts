@@ -6,7 +6,7 @@ import { messageOf, type Problem } from "../../lib/failure";
 import { hostOf, socksProxyFor, splitProxy } from "../../lib/http/proxy";
 import type { Workspace } from "../workspace";
 
-/** OpenSSH has no SOCKS client, and netcat is not everywhere. So ssh runs this, to reach the SOCKS client in the step. */
+/** OpenSSH has no SOCKS client, and netcat is not everywhere. So ssh runs this, to reach the SOCKS client in this process. */
 const PROXY_COMMAND = `const socket = require("net").connect(Number(process.argv[2]), "127.0.0.1").setNoDelay();
 process.stdin.pipe(socket).on("error", () => {}).on("close", () => process.stdin.destroy()).pipe(process.stdout);`;
 

@@ -6,7 +6,7 @@ import { relativePath } from "../../../flux/model/paths";
 import { COMPONENTS_FILE, defaultFiles, fluxFolder, type ManagedFiles } from "../../../flux/render/managed-files";
 import { digest } from "../../../lib/digest";
 
-/** Shows our part of a file in a preview. The commit step writes the file. */
+/** Shows our part of a file in a preview. The commit phase writes the file. */
 class RepositoryFile extends pulumi.ComponentResource {
   constructor(name: string, inputs: pulumi.Inputs, opts: pulumi.ComponentResourceOptions) {
     super(FILE_TYPE, name, inputs, opts);
