@@ -216,7 +216,7 @@ function planObjects(
 
 /**
  * Pulumi alone manages the object, whatever copy of it a tag or an artifact holds. Flux honours the label as it does the annotation,
- * which pause-self-management sets and the sync gate removes.
+ * which the commit phase sets and the sync gate removes.
  */
 function skippedByFlux({ metadata, ...manifest }: Manifest): Manifest {
   return { ...manifest, metadata: { ...metadata, labels: { ...metadata.labels, [RECONCILE]: "disabled" } } };

@@ -28,12 +28,13 @@ import {
 } from "../support/arguments";
 import { deployment, TINY_RELEASE, yamlOf } from "../support/releases";
 
-const TYPES = join(__dirname, "../../src/args/types");
+const TYPES = join(__dirname, "../../src");
 
 /** The dotted path of each member of the public interfaces that has no members of its own. `0` is a list's entry. */
 function documentedPaths(): string[] {
   const interfaces = new Map(
-    readdirSync(TYPES)
+    readdirSync(TYPES, { recursive: true, encoding: "utf8" })
+      .filter((name) => /\btypes(\/.+)?\.ts$/.test(name))
       .map((name) => readFileSync(join(TYPES, name), "utf8"))
       .flatMap((text) =>
         ts.createSourceFile("args.ts", text, ts.ScriptTarget.Latest, true).statements.filter(ts.isInterfaceDeclaration),

@@ -56,3 +56,15 @@ test("a user who may not read Secrets previews no change, and saves a plan that 
   await world.up(`--plan=${plan}`);
   expect((await world.get(api.source())).spec.interval).toBe("40m0s");
 });
+
+test("a program that changes its own environment still reads in that of the providers", async () => {
+  await world.set({}, { before: 'process.env.PATH = "";' });
+  await world.expectClean();
+});
+
+test("a diff does not show the teardown's code", async () => {
+  await world.set({ timeout: "4m" });
+  const output = await world.up("--diff");
+  expect(output).toContain("flux-teardown");
+  expect(output).not.toMatch(/[\w+/]{1000}/);
+});

@@ -11,7 +11,7 @@ const environment = { ...process.env };
 
 beforeEach(() => {
   process.env = { ...environment, KUBECONFIG: "" };
-  jest.spyOn(os, "homedir").mockReturnValue(folder);
+  process.env.HOME = folder;
 });
 afterAll(() => rmSync(folder, { recursive: true }));
 

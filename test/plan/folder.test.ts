@@ -84,9 +84,9 @@ describe("prerequisites", () => {
     ).toEqual([]);
   });
 
-  test("are unknown until Git can be read", () => {
-    const planned = accepted(planFor(desiredOf(), emptyCluster(), { source: {}, prerequisites: [] })).prerequisites;
-    expect([hasUnknown(planned.objects), hasUnknown(planned.shards)]).toEqual([true, true]);
+  test("may be anything until Git can be read, so a saved plan allows for every phase", () => {
+    const planned = accepted(planFor(desiredOf(), installedCluster(), { source: {}, prerequisites: [] }));
+    expect(hasUnknown(planned.rerunTokens.phases)).toBe(true);
   });
 });
 

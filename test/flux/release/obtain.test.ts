@@ -100,7 +100,7 @@ describe("the download", () => {
   test("ends a redirect loop", async () => {
     interruptions = Array(20).fill(((_, response) =>
       response.writeHead(302, { location: "/" }).end()) as RequestListener);
-    await expect(obtain()).rejects.toThrow("more than 10 redirects");
+    await expect(obtain()).rejects.toThrow("redirects more than 10 times");
   });
 
   test("sends a URL's login and never shows it", async () => {

@@ -101,13 +101,13 @@ test.each([
   ["https://github.com/", "git@github.com", "github.com", undefined],
 ])("GitHub at %s", (baseUrl, sshHost, webHost, api) => {
   expect(
-    configOf({ github, sync: { githubApp: APP } }, { github: { baseUrl, owner: "ACME" } }).source.access,
+    configOf({ github, sync: { githubApp: APP } }, { forgeSettings: { baseUrl, owner: "ACME" } }).source.access,
   ).toMatchObject({
     push: { url: `ssh://${sshHost}/acme/fleet` },
     sync: { url: `https://${webHost}/acme/fleet.git` },
   });
   expect(
-    configOf({ github, sync: { githubApp: APP } }, { github: { baseUrl } }).source.access.sync.githubApp.baseUrl,
+    configOf({ github, sync: { githubApp: APP } }, { forgeSettings: { baseUrl } }).source.access.sync.githubApp.baseUrl,
   ).toBe(api);
 });
 

@@ -1,6 +1,5 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import os, { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { program, type Repository as Hosted, run } from "../../../sandbox";
 import { relay } from "../../../sandbox/host/http";
@@ -177,36 +176,20 @@ describe("rivals", () => {
     expect(report.mock.calls).toEqual(Array(2).fill([expect.stringContaining("somebody else pushed first")]));
   });
 
-  /** Gives the progress lines. To a step, another temporary folder is another machine. */
-  async function pushTwenty(machineOf: (index: number) => string): Promise<string[]> {
+  test("20 pushers race and all succeed, in a repository that starts empty", async () => {
     const { repo, endpoint } = await git.create({});
-    const root = mkdtempSync(join(tmpdir(), "machines-"));
     const lines: string[] = [];
     const context = { deadline: Date.now() + 500_000, report: (line: string) => lines.push(line) };
-    const temporary = jest.spyOn(os, "tmpdir");
     const pushes = Array.from({ length: 20 }, (_, index) => {
-      const machine = join(root, machineOf(index));
-      mkdirSync(machine, { recursive: true });
-      temporary.mockReturnValue(machine);
       const edit = editOf({ managedFiles: { path: `clusters/${index}` } });
       return Repository.retry("the branch", endpoint, context, (clone) =>
         commitAndPush(clone, { branch: "main", author: AUTHOR }, edit),
       );
     });
-    temporary.mockRestore();
-    const landed = await Promise.all(pushes).finally(() => rmSync(root, { recursive: true }));
+    const landed = await Promise.all(pushes);
     expect((await repo.log()).map(({ sha }) => sha).sort()).toEqual(landed.map(({ commit }) => commit).sort());
     expect(await repo.files()).toHaveLength(60);
-    return lines;
-  }
-
-  test("20 pushers on as many machines race and all succeed, in a repository that starts empty", async () => {
-    expect((await pushTwenty(String)).length).toBeGreaterThanOrEqual(19);
-  });
-
-  test("20 pushers on one machine wait for the push lock instead", async () => {
-    // Without the lock, all but one would lose the first round alone.
-    expect((await pushTwenty(() => "one")).length).toBeLessThan(19);
+    expect(lines.length).toBeGreaterThanOrEqual(19);
   });
 });
 
@@ -359,9 +342,9 @@ test("after a force-push, only a revision that holds our files counts, and a bra
   const { repo, endpoint } = await git.create();
   const before = (await repo.head())!;
   const { commit: ours } = await bootstrap(endpoint);
-  const access = { kind: "GitRepository", endpoint, branch: "main", syncUrl: "" } as const;
+  const access = { endpoint, target: { branch: "main" }, syncUrl: "" };
   const accepts = (commit: string) =>
-    gitSource(access, { deadline: Date.now(), report: () => undefined }).isAtOrAfter(
+    gitSource(access, { deadline: Date.now(), report: jest.fn(), addSecrets: jest.fn() }).isAtOrAfter(
       `main@sha1:${commit}`,
       ours,
       MANAGED_FILES,

@@ -88,7 +88,7 @@ test("retries failed handshakes, 429 and 5xx", async () => {
   server.faults.httpStatus(503, 1);
   const access = { registry: ociAccess(server, "bearer"), ref: { tag: "v1.0.0" }, onlyClusterLogsIn: false };
   const report = jest.fn();
-  const source = ociSource({ kind: "OCIRepository", ...access }, { deadline: Infinity, report });
+  const source = ociSource(access, { deadline: Infinity, report, addSecrets: jest.fn() });
   expect(await source.resolve(undefined as never, "")).toBe(`v1.0.0@${digests["v1.0.0"]}`);
   expect(server.faults.pending()).toBe(0);
   expect(report.mock.calls.join("\n")).toMatch(/cannot reach the registry[^]*HTTP 429[^]*HTTP 503/);
@@ -97,7 +97,7 @@ test("retries failed handshakes, 429 and 5xx", async () => {
 const sourceFor = (repository: string, ref: object) => {
   const registry = { url: `oci://${server.hosts.open}/${repository}`, insecure: true };
   const access = { kind: "OCIRepository", registry, ref, onlyClusterLogsIn: false } as const;
-  return { url: registry.url, source: ociSource(access, { deadline: 0, report: jest.fn() }) };
+  return { url: registry.url, source: ociSource(access, { deadline: 0, report: jest.fn(), addSecrets: jest.fn() }) };
 };
 
 describe("a layerSelector", () => {
