@@ -36,8 +36,9 @@ export function readConfig(
   const validation = new Validation(new Set(secretPaths));
   const args = schema(input ?? {}, "", validation) ?? { path: REFUSED };
   const settings = withDefaults(args);
-  const forges = FORGE_TYPES.flatMap((type) => type.open(args, forgeSettings) ?? []);
-  const source = readSourceConfig(args, validation, forges[0]);
+  const [forge, ...others] = FORGE_TYPES.filter(({ argument }) => args[argument] !== undefined);
+  for (const { argument } of others) validation.refuse(argument, `is set beside ${forge?.argument ?? ""}; keep one`);
+  const source = readSourceConfig(args, validation, forge?.open(args, forgeSettings));
   checkRules(settings, source, offline, validation);
   if (validation.problems.length > 0) throw new InvalidArguments(subject, validation.problems);
 
@@ -54,7 +55,7 @@ export function readConfig(
     cluster: { kubeconfig, context },
     install: {
       namespace,
-      source: { ...FLUX_KINDS.gitRepository, kind: source.kind, namespace, name },
+      source: { apiVersion: FLUX_KINDS.gitRepository.apiVersion, kind: source.kind, namespace, name },
       root: { ...FLUX_KINDS.kustomization, namespace, name: kustomizationName },
     },
     source,

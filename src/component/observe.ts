@@ -20,7 +20,7 @@ import { perRun } from "./interop/inline-program";
 import { kustomizeIn } from "./kustomize";
 import { formerServerOf, pinContext } from "./pin-context";
 import { registerProvider } from "./provider";
-import { readLiveObjects, readSource } from "./read";
+import { readLiveObjects, readSource } from "./live-state";
 
 const STALE_AFTER_MS = 10_000;
 

@@ -19,8 +19,16 @@ export interface Builder {
   asFlux(files: Files): Promise<readonly Manifest[] | undefined>;
 }
 
-const RENDERED = ["registry", "tolerationKeys", "watchAllNamespaces", "logLevel", "clusterDomain", "interval"] as const;
-const OPTIONAL = [
+/** The arguments that change Flux's objects, with a default and without one. */
+const WITH_DEFAULT = [
+  "registry",
+  "tolerationKeys",
+  "watchAllNamespaces",
+  "logLevel",
+  "clusterDomain",
+  "interval",
+] as const;
+const WITHOUT_DEFAULT = [
   ...(["size", "storage", "sharding", "platform", "commonLabels", "commonAnnotations", "tolerations"] as const),
   ...(["nodeSelector", "resources", "priorityClassName", "featureGates", "serviceAccountAnnotations"] as const),
   ...(["proxy", "multitenancy", "decryption", "imagePullSecret", "variables", "patches"] as const),
@@ -30,8 +38,8 @@ const OPTIONAL = [
 function unsetting(config: Config): [argument: string, unset: Partial<Config>][] {
   const { sync, source, secretNames } = config;
   const all: [string, Partial<Config>][] = [
-    ...RENDERED.map((name): [string, Partial<Config>] => [name, { [name]: DEFAULTS[name] }]),
-    ...OPTIONAL.map((name): [string, Partial<Config>] => [name, { [name]: undefined }]),
+    ...WITH_DEFAULT.map((name): [string, Partial<Config>] => [name, { [name]: DEFAULTS[name] }]),
+    ...WITHOUT_DEFAULT.map((name): [string, Partial<Config>] => [name, { [name]: undefined }]),
     ["sync.rootInterval", { sync: { ...sync, rootInterval: undefined } }],
     ["sync.retryInterval", { sync: { ...sync, retryInterval: undefined } }],
     ["sync.ignore", { sync: { ...sync, ignore: undefined } }],

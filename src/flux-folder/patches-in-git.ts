@@ -1,6 +1,6 @@
 import { Consent } from "../args/consent";
 import type { ComponentContext } from "../component/context";
-import { readSource } from "../component/read";
+import { readSource } from "../component/live-state";
 import type { Kustomize } from "../flux/build/generate";
 import { SYNC_KINDS } from "../flux/model/kinds";
 import { appliedByUs, RECONCILE } from "../flux/model/metadata";

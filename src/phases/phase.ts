@@ -5,6 +5,8 @@ import { checkAdmission } from "../flux/operations/check-admission";
 import { Gate } from "../gates/gate";
 import type { KubeClient } from "../kube/client";
 import type { Manifest } from "../kube/object";
+import { Failure } from "../lib/failure";
+import { redactProblem } from "../lib/redact";
 import { retry } from "../lib/retry";
 import type { Step } from "../lib/step";
 import type { Desired } from "../plan/inputs";
@@ -38,11 +40,20 @@ export function plannedObjects({ plan }: Phase, select: (kind: string) => boolea
     }));
 }
 
+/** A webhook may quote a Secret. Its values are not redacted from the whole phase, since a public key is among them. */
+export function withoutValuesOf<T>(object: Manifest, request: Promise<T>): Promise<T> {
+  return request.catch((error: unknown) => {
+    if (!(error instanceof Failure)) throw error;
+    throw new Failure({ ...error.problem, ...redactProblem(error.problem, secretValues(object)) });
+  });
+}
+
 /** Waits until admission control accepts the objects. The Kubernetes provider would fail at once, and name no remedy. */
 export async function awaitAdmission(phase: Phase, select: (kind: string) => boolean): Promise<void> {
   const objects = plannedObjects(phase, select);
-  phase.step.addSecrets(() => objects.flatMap(secretValues));
-  await onCluster(phase, () => Promise.all(objects.map((object) => checkAdmission(phase.cluster, object))));
+  await onCluster(phase, () =>
+    Promise.all(objects.map((object) => withoutValuesOf(object, checkAdmission(phase.cluster, object)))),
+  );
 }
 
 export function openGate(phase: Phase, controllers: readonly Controller[], expected?: string): Gate {

@@ -3,7 +3,8 @@ import { secretValues } from "../flux/model/variables";
 import { applyCrds } from "../flux/operations/apply-crds";
 import { KINDS } from "../kube/live";
 import { idOf } from "../kube/object";
-import { onCluster, type Phase, plannedObjects } from "./phase";
+import { redact } from "../lib/redact";
+import { onCluster, type Phase, plannedObjects, withoutValuesOf } from "./phase";
 
 /** Applies what the controllers cannot start without: the CRDs, and the objects that Flux's folder adds. */
 export async function prepare(phase: Phase): Promise<void> {
@@ -13,11 +14,10 @@ export async function prepare(phase: Phase): Promise<void> {
   await applyCrds(cluster, crds, step.next("Applying Flux's CRDs"));
 
   // These are no resources, because they are Flux's to manage, and a preview may not know them.
-  const { objects } = plan.prerequisites;
-  step.addSecrets(() => objects.flatMap(secretValues));
-  for (const object of objects) {
-    const apply = (): Promise<string | undefined> => applyPrerequisite(cluster, config.install.root, object);
+  for (const object of plan.prerequisites.objects) {
+    const apply = (): Promise<string | undefined> =>
+      withoutValuesOf(object, applyPrerequisite(cluster, config.install.root, object));
     const warning = await onCluster(phase, apply, `Applying ${idOf(object)}`);
-    if (warning !== undefined) step.log("warn", warning);
+    if (warning !== undefined) step.log("warn", redact(warning, secretValues(object)));
   }
 }

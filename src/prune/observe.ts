@@ -1,5 +1,5 @@
 import type { ComponentContext } from "../component/context";
-import { isToleratedInPreview } from "../component/read";
+import { isToleratedInPreview } from "../component/live-state";
 import { PREVIEW_ATTEMPTS, read } from "../component/steps/read";
 import { compareBuildInputs, type ComparisonRequest } from "../flux/build/compare";
 import type { Kustomize } from "../flux/build/generate";

@@ -16,14 +16,15 @@ const GIT: SourceType<GitSourceConfig> = {
   register: registerGitSource,
 };
 
-/** Every kind of source. The first whose argument is set is chosen, and Git is the default. */
+/** Every kind of source. Git is the default, since a forge can stand in for its argument. */
 const SOURCE_TYPES: readonly SourceType[] = [
   { kind: "OCIRepository", argument: "oci", readConfig: readOciSource, register: registerOciSource },
   GIT,
 ];
 
 export function readSourceConfig(args: Arguments, validation: Validation, forge: Forge | undefined): SourceConfig {
-  const type = SOURCE_TYPES.find(({ argument }) => args[argument] !== undefined) ?? GIT;
+  const [type = GIT, ...others] = SOURCE_TYPES.filter(({ argument }) => args[argument] !== undefined);
+  for (const { argument } of others) validation.refuse(argument, `is set beside ${type.argument}; keep one`);
   return type.readConfig(args, validation, forge);
 }
 

@@ -1,5 +1,5 @@
 import type { ComponentContext } from "../component/context";
-import { readLiveVariables } from "../component/read";
+import { readLiveVariables } from "../component/live-state";
 import type { Overlaid } from "../flux-folder/build";
 import { mergeVariables } from "../flux/build/merge-variables";
 import { isStrict, usesVariables } from "../flux/build/substitute";

@@ -15,7 +15,7 @@ export interface OciSourceConfig extends SourceConfig {
   readonly hasClusterLogin: boolean;
 }
 
-const GIT_ARGUMENTS = ["git", "branch", "rootResources"] as const;
+const GIT_ARGUMENTS = ["branch", "rootResources"] as const;
 const SYNC_ARGUMENTS_OF_ANY_SOURCE = ["name", "kustomizationName", "rootInterval", "retryInterval", "ignore", "proxy"];
 
 export function readOciSource(args: Arguments, validation: Validation, forge: Forge | undefined): OciSourceConfig {
