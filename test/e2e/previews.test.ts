@@ -63,8 +63,8 @@ test("a program that changes its own environment still reads in that of the prov
 });
 
 test("a diff does not show the teardown's code", async () => {
-  await world.set({ timeout: "4m" });
-  const output = await world.up("--diff");
+  const [urn] = /urn:pulumi:[^"]*::flux-teardown/.exec(await world.stack.export())!;
+  const output = await world.up("--diff", `--replace=${urn}`);
   expect(output).toContain("flux-teardown");
   expect(output).not.toMatch(/[\w+/]{1000}/);
 });
