@@ -9,7 +9,7 @@ const SRC = resolve(dirname(fileURLToPath(import.meta.url)), "..", "..", "src");
 /** Each of these shared folders may import only from itself and from the rows below. Other folders may import any. */
 const LAYERS = [["flux/release", "flux/build"], ["flux/model"], ["kube", "git"], ["lib"]];
 
-const MAY_IMPORT_PULUMI = /^(component|testing|forges|args\/types)|\/(resources|types\.ts$)/;
+const MAY_IMPORT_PULUMI = /^(component|testing|forges|args\/types)\b|\/(resources\b|types\.ts$)/;
 const MAY_IMPORT_UNKNOWN_MARKER = /^(component\/interop\/|args\/fields\.ts)/;
 
 function placeOf(file) {
