@@ -10,7 +10,7 @@ const SRC = resolve(dirname(fileURLToPath(import.meta.url)), "..", "..", "src");
 const LAYERS = [["flux/release", "flux/build"], ["flux/model"], ["kube", "git"], ["lib"]];
 
 const MAY_IMPORT_PULUMI = /^(component|testing|forges|args\/types)\b|\/(resources\b|types\.ts$)/;
-const MAY_IMPORT_UNKNOWN_MARKER = /^(component\/interop\/|args\/fields\.ts)/;
+const MAY_IMPORT_UNKNOWN_MARKER = /^(component\/interop|args)\/|^sources\/\w+\/(access|config)\.ts/;
 
 function placeOf(file) {
   const path = relative(SRC, file);

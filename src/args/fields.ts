@@ -2,9 +2,6 @@ import { InvalidValue, trimmed } from "../lib/invalid-value";
 import { isObject } from "../lib/json";
 import { UNKNOWN } from "../lib/unknown";
 
-/** Stands in for a string that was refused. Rules skip unknown values, so one mistake gets only one message. */
-export const REFUSED = UNKNOWN;
-
 /** The path of an object's member, as a program would write it. */
 export function memberPath(path: string, key: string): string {
   if (!/^[A-Za-z_]\w*$/.test(key)) return `${path}[${JSON.stringify(key)}]`;
@@ -39,10 +36,10 @@ export class Validation {
     }
   }
 
-  /** Parses a string, unless it is unknown. */
+  /** Parses a string, unless it is unknown. A refused one becomes unknown, which rules skip, so a mistake gets one message. */
   parse(path: string, value: string, parser: Parser): string {
     if (value === UNKNOWN) return UNKNOWN;
-    return this.attempt(path, () => parser(value), this.isSecret(path)) ?? REFUSED;
+    return this.attempt(path, () => parser(value), this.isSecret(path)) ?? UNKNOWN;
   }
 }
 
@@ -86,7 +83,7 @@ export function text(parse: Parser = trimmed): Field<string> {
   return typed("a string", isString, (value, path, validation) => {
     if (!validation.isSecret(path)) return validation.parse(path, value, parse);
     validation.refuse(path, WOULD_LEAK);
-    return REFUSED;
+    return UNKNOWN;
   });
 }
 
@@ -147,7 +144,7 @@ export type Shape<F extends Fields, R extends string> = { [K in keyof F]?: Value
 
 /**
  * An object with named members. A misspelt name is refused, since ignoring it would silently use a default. The
- * `required` members must be strings; a missing member reads as `REFUSED`.
+ * `required` members must be strings; a missing member reads as unknown.
  */
 export function shape<F extends Fields & Record<R, Field<string>>, R extends string = never>(
   fields: F,
@@ -169,7 +166,7 @@ export function shape<F extends Fields & Record<R, Field<string>>, R extends str
       const value = field(values[key], at(key), validation);
       if (value !== undefined) result[key] = value;
     }
-    for (const key of required) result[key] ??= REFUSED;
+    for (const key of required) result[key] ??= UNKNOWN;
     return result as Shape<F, R>;
   });
 }

@@ -1,15 +1,15 @@
 import { InvalidValue } from "../lib/invalid-value";
 import { canonicalJson, isObject } from "../lib/json";
 import { refuseBase64 } from "../lib/pasted-text";
-import { hasUnknown, whenKnown } from "../lib/unknown";
+import { hasUnknown, UNKNOWN, whenKnown } from "../lib/unknown";
 import { readYaml } from "../lib/yaml/parse";
-import { credential, type Field, REFUSED, textOrSecret } from "./fields";
+import { credential, type Field, textOrSecret } from "./fields";
 
 /** A path stays as written, so that it means the same on every machine. Contents are normalized to JSON. */
 export const kubeconfig: Field<string> = (value, path, validation) => {
   if (value === undefined || value === null) return undefined;
   if (typeof value !== "string" || hasUnknown(value)) {
-    return whenKnown(value, () => validation.attempt(path, () => fromContents(value)) ?? REFUSED);
+    return whenKnown(value, () => validation.attempt(path, () => fromContents(value)) ?? UNKNOWN);
   }
   const isPath = /^[^\r\n{]+$/.test(value.trim()) && !value.includes(": ");
   return (isPath ? textOrSecret(fromPath) : credential(fromText))(value, path, validation);

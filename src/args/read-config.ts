@@ -3,9 +3,10 @@ import { FORGE_TYPES } from "../forges";
 import { KINDS } from "../kube/live";
 import type { ObjectRef } from "../kube/object";
 import { parseDuration } from "../lib/duration";
+import { UNKNOWN } from "../lib/unknown";
 import { readSourceConfig } from "../sources";
 import type { Config } from "./config";
-import { REFUSED, Validation } from "./fields";
+import { Validation } from "./fields";
 import { checkRules, namesNamespace } from "./rules";
 import { schema } from "./schema";
 import { secretNamesOf, withDefaults } from "./settings";
@@ -34,7 +35,7 @@ export function readConfig(
   { subject, secretPaths, forgeSettings, offline = false }: ReadOptions,
 ): Config {
   const validation = new Validation(new Set(secretPaths));
-  const args = schema(input ?? {}, "", validation) ?? { path: REFUSED };
+  const args = schema(input ?? {}, "", validation) ?? { path: UNKNOWN };
   const settings = withDefaults(args);
   const [forge, ...others] = FORGE_TYPES.filter(({ argument }) => args[argument] !== undefined);
   for (const { argument } of others) validation.refuse(argument, `is set beside ${forge?.argument ?? ""}; keep one`);

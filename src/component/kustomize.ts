@@ -5,22 +5,18 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Kustomize, KustomizeResult } from "../flux/build/generate";
 import { type BuildFiles, withOriginalPaths, withoutLoadRestriction } from "../flux/build/load-restriction";
 import { isManifest } from "../kube/object";
+import { queue } from "../lib/batch";
 import { Failure } from "../lib/failure";
 import { perRun } from "./interop/inline-program";
 import { providerMessage } from "./interop/invoke";
 
 /** The kustomize inside the Kubernetes provider, which needs no cluster. */
 export function kustomizeIn(provider: pulumi.ProviderResource): Kustomize {
-  return (files, folder) => {
-    const builds = buildQueue();
-    const result = builds.last.then(() => build(provider, files, folder));
-    builds.last = result.catch(() => undefined);
-    return result;
-  };
+  return (files, folder) => buildQueue()(() => build(provider, files, folder));
 }
 
 /** Kustomize keeps global state, and can crash when two builds run at once. */
-const buildQueue = perRun((): { last: Promise<unknown> } => ({ last: Promise.resolve() }));
+const buildQueue = perRun(queue);
 
 async function build(provider: pulumi.ProviderResource, files: BuildFiles, folder: string): Promise<KustomizeResult> {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "flux-bootstrap-build-")));

@@ -1,10 +1,10 @@
-import type { FluxObject } from "../flux/model/kinds";
-import { type KubeClient, withFallback } from "../kube/client";
-import { KINDS, type LiveObject, type Volume } from "../kube/live";
+import { type FluxObject, isHelmRelease, isKustomization } from "../flux/model/kinds";
+import { type KubeClient } from "../kube/client";
+import { type Event, KINDS, type LiveObject, type Volume } from "../kube/live";
 import { idOf, type ObjectRef, refOf } from "../kube/object";
 import { inChunks } from "../lib/batch";
+import { withFallback } from "../lib/failure";
 import { isReclaimed } from "./dependents";
-import { isHelmRelease, isKustomization } from "./deployed";
 import { Snapshot } from "./snapshot";
 
 export type UidRef = ObjectRef & { readonly uid?: string };
@@ -48,8 +48,6 @@ export async function advance(cluster: KubeClient, deletion: Deletion): Promise<
   );
   return [...new Set([...deleted, ...dependents, ...watched.filter(isBeingDeleted)])];
 }
-
-type Event = LiveObject & { reason?: string; message?: string; lastTimestamp?: string; eventTime?: string };
 
 /** One line for each object, with its finalizers and its last event. */
 export function describeLeft(cluster: KubeClient, objects: readonly LiveObject[]): Promise<string[]> {

@@ -3,7 +3,7 @@ import type { KubeClient } from "../kube/client";
 import { kindDefinedBy, KINDS, type LiveObject, type OwnerReference, type Volume } from "../kube/live";
 import { idOf } from "../kube/object";
 import { cached } from "../lib/batch";
-import { Failure } from "../lib/failure";
+import { problemIn, reasonOf } from "../lib/failure";
 import { Snapshot } from "./snapshot";
 import { isLoadBalancer, isNamespaceOrCrd } from "./stages";
 
@@ -67,11 +67,7 @@ export class Dependents {
           break;
         }
       } catch (error) {
-        if (!(error instanceof Failure)) throw error;
-        reasons.set(
-          idOf(holder),
-          `its contents could not be checked: ${error.problem.evidence?.[0] ?? error.problem.cause}`,
-        );
+        reasons.set(idOf(holder), `its contents could not be checked: ${reasonOf(problemIn(error))}`);
       }
     }
     return reasons;

@@ -1,10 +1,10 @@
 import type { InstallRef } from "../flux/model/install-ref";
 import { inventoryEntries } from "../flux/model/inventory";
-import { COMPONENT_KINDS, FLUX_KINDS, type FluxObject } from "../flux/model/kinds";
+import { COMPONENT_KINDS, FLUX_KINDS, type FluxObject, isHelmRelease, isKustomization } from "../flux/model/kinds";
 import { isPartOfFlux } from "../flux/model/metadata";
 import type { OwnObjects } from "../flux/model/own-objects";
 import type { KubeClient } from "../kube/client";
-import { KINDS, label, type LiveObject, type ObjectKind } from "../kube/live";
+import { isKind, KINDS, label, type LiveObject, type ObjectKind } from "../kube/live";
 import { groupOf, idOf } from "../kube/object";
 import type { HelmStorage, ReleaseObject } from "./helm-storage";
 import { storageOptOut } from "./opt-outs";
@@ -24,11 +24,6 @@ export interface Deployed {
   reasonToStay?: string;
 }
 
-const isKind = (wanted: ObjectKind, { apiVersion, kind }: ObjectKind): boolean =>
-  kind === wanted.kind && groupOf(apiVersion) === groupOf(wanted.apiVersion);
-
-export const isKustomization = (object: ObjectKind): boolean => isKind(FLUX_KINDS.kustomization, object);
-export const isHelmRelease = (object: ObjectKind): boolean => isKind(FLUX_KINDS.helmRelease, object);
 export const isOwner = ({ live }: Deployed): boolean => isKustomization(live) || isHelmRelease(live);
 
 /** The object, and then everything that descends from it. */

@@ -4,7 +4,7 @@ import { liftGuard } from "../guard/lift";
 import type { KubeClient } from "../kube/client";
 import { KINDS, type LiveObject } from "../kube/live";
 import { idOf, type ObjectRef, refOf } from "../kube/object";
-import { Failure } from "../lib/failure";
+import { Failure, problemIn } from "../lib/failure";
 import { retry, type RetryContext } from "../lib/retry";
 import { advance, describeLeft, isBeingDeleted, uidRefOf } from "./deletion";
 import { Dependents } from "./dependents";
@@ -31,9 +31,9 @@ export async function drain(cluster: KubeClient, request: DrainRequest, context:
   try {
     return await retry("the drain", context, () => run.attempt(), { maxDelay: 500, quiet: true });
   } catch (error) {
-    if (!(error instanceof Failure) || error.problem.code !== "drain-stuck") throw error;
+    const { evidence = [], ...problem } = problemIn(error, ["drain-stuck"]);
     const left = await describeLeft(cluster, run.left.slice(0, MAX_LISTED));
-    throw new Failure({ ...error.problem, evidence: [...left, ...(error.problem.evidence ?? [])] });
+    throw new Failure({ ...problem, evidence: [...left, ...evidence] });
   }
 }
 

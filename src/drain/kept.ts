@@ -1,20 +1,12 @@
-import { FLUX_KINDS, type FluxObject } from "../flux/model/kinds";
+import { FLUX_KINDS, type FluxObject, isHelmRelease, isKustomization } from "../flux/model/kinds";
+import { pruneOptOut } from "../flux/model/metadata";
 import { KINDS, type LiveObject } from "../kube/live";
 import { idOf, type ObjectRef } from "../kube/object";
 import { cached } from "../lib/batch";
 import { valuesUnder } from "../lib/json";
-import {
-  dependenciesOf,
-  type Deployed,
-  isHelmRelease,
-  isKustomization,
-  isOwner,
-  labelledOwner,
-  lineageOf,
-  treeOf,
-} from "./deployed";
+import { dependenciesOf, type Deployed, isOwner, labelledOwner, lineageOf, treeOf } from "./deployed";
 import { RESOURCE_POLICY } from "./helm-storage";
-import { fluxOptOut, helmOptOut, storageOptOut } from "./opt-outs";
+import { helmOptOut, storageOptOut } from "./opt-outs";
 import { STAGE, stageOf } from "./stages";
 import { isSuspendedByOthers } from "./suspend";
 
@@ -76,7 +68,7 @@ function optOutOf({ live, owner, resourcePolicy, reasonToStay }: Deployed): stri
   if (SYSTEM_NAMESPACES.test(idOf(live))) return "Kubernetes needs it";
   if (reasonToStay !== undefined) return reasonToStay;
   if (resourcePolicy !== undefined) return `it has ${RESOURCE_POLICY}: ${resourcePolicy}`;
-  const optOut = owner && (storageOptOut(live) ?? (isHelmRelease(owner.live) ? helmOptOut(live) : fluxOptOut(live)));
+  const optOut = owner && (storageOptOut(live) ?? (isHelmRelease(owner.live) ? helmOptOut(live) : pruneOptOut(live)));
   if (optOut) return `it has ${optOut}`;
   return isKustomization(live) || isHelmRelease(live) ? reasonToOrphan(live) : undefined;
 }

@@ -1,5 +1,6 @@
+import { isHelmRelease, isKustomization } from "../flux/model/kinds";
 import { cached } from "../lib/batch";
-import { dependenciesOf, type Deployed, isHelmRelease, isKustomization, isOwner, lineageOf, treeOf } from "./deployed";
+import { dependenciesOf, type Deployed, isOwner, lineageOf, treeOf } from "./deployed";
 import { STAGE, stageOf } from "./stages";
 
 /** The objects of one Kustomization in one stage. A Kustomization or a HelmRelease is a group of its own. */

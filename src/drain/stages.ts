@@ -1,7 +1,8 @@
+import { isHelmRelease, isKustomization } from "../flux/model/kinds";
 import { KINDS, type LiveObject } from "../kube/live";
 import { groupOf } from "../kube/object";
 import { valuesUnder } from "../lib/json";
-import { type Deployed, isHelmRelease, isKustomization } from "./deployed";
+import { type Deployed } from "./deployed";
 
 /** The order in which the objects of one Kustomization are deleted. */
 export const STAGE = {

@@ -1,11 +1,10 @@
 import { inventoryEntries } from "../flux/model/inventory";
-import { FLUX_KINDS, type FluxObject } from "../flux/model/kinds";
-import { DRAINING } from "../flux/model/metadata";
+import { FLUX_KINDS, type FluxObject, isHelmRelease, isKustomization } from "../flux/model/kinds";
+import { DRAINING, REQUESTED_AT } from "../flux/model/metadata";
 import { suspendedByUs } from "../flux/operations/self-management";
 import type { KubeClient } from "../kube/client";
 import { annotation, condition } from "../kube/live";
 import { inChunks } from "../lib/batch";
-import { isHelmRelease, isKustomization } from "./deployed";
 
 export function isSuspendedByOthers(live: FluxObject): boolean {
   return live.spec?.suspend === true && annotation(live, DRAINING) === undefined && !suspendedByUs(live);
@@ -33,7 +32,7 @@ export function isStillApplying(live: FluxObject): boolean {
 /** Resumes what the drain of the Flux in `namespace` has suspended, so that Flux applies everything again. */
 export async function resumeAll(cluster: KubeClient, namespace: string): Promise<void> {
   const now = new Date().toISOString();
-  const force = { "reconcile.fluxcd.io/requestedAt": now, "reconcile.fluxcd.io/forceAt": now };
+  const force = { [REQUESTED_AT]: now, "reconcile.fluxcd.io/forceAt": now };
   for (const kind of [FLUX_KINDS.helmRelease, FLUX_KINDS.kustomization]) {
     const suspended = (await cluster.list<FluxObject>(kind)).filter((live) => annotation(live, DRAINING) === namespace);
     await inChunks(suspended, (live) => {

@@ -1,8 +1,8 @@
-import { FLUX_FIELD_MANAGER, RECONCILE, SSA } from "../flux/model/metadata";
+import { FLUX_FIELD_MANAGER, hasPolicy, RECONCILE, SSA } from "../flux/model/metadata";
 import { isEncrypted } from "../flux/model/variables";
 import type { KubeClient } from "../kube/client";
 import { idOf, type Manifest, type ObjectRef, refOf } from "../kube/object";
-import { Failure } from "../lib/failure";
+import { Failure, problemIn, reasonOf } from "../lib/failure";
 
 /** Flux starts without an update to these. Until it has fetched our commit, it would also revert a shard's update. */
 const ONLY_CREATED = ["Deployment", "Service", "PersistentVolumeClaim", "PersistentVolume", "StorageClass"];
@@ -19,13 +19,9 @@ export async function applyPrerequisite(
   const { metadata } = object;
   if ((await cluster.pathOf(refOf(object))) === undefined) return `The cluster has no API for ${idOf(object)}.`;
   const live = await cluster.get(refOf(object));
-  const hasPolicy = (name: string, value: string): boolean =>
-    [metadata.labels, metadata.annotations, live?.metadata.labels, live?.metadata.annotations].some(
-      (entries) => entries?.[name]?.toLowerCase() === value,
-    );
-  if (hasPolicy(RECONCILE, "disabled") || hasPolicy(SSA, "ignore")) return undefined;
-  if (live && (ONLY_CREATED.includes(object.kind) || hasPolicy(SSA, "ifnotpresent") || isEncrypted(object)))
-    return undefined;
+  const has = (key: string, value: string): boolean => [object, live].some((one) => hasPolicy(one, key, value));
+  if (has(RECONCILE, "disabled") || has(SSA, "ignore")) return undefined;
+  if (live && (ONLY_CREATED.includes(object.kind) || has(SSA, "ifnotpresent") || isEncrypted(object))) return undefined;
   if (isEncrypted(object)) {
     return `${idOf(object)} is encrypted, so only Flux can apply it. If Flux cannot start without it, create it yourself.`;
   }
@@ -40,9 +36,9 @@ export async function applyPrerequisite(
     await cluster.apply({ ...object, metadata: { ...metadata, labels } }, FLUX_FIELD_MANAGER);
     return undefined;
   } catch (error) {
-    if (!(error instanceof Failure) || error.problem.code !== "admission-refused") throw error;
+    const problem = problemIn(error, ["admission-refused"]);
     // Flux may be set to replace an object whose immutable fields have changed.
-    if (live) return `The update of ${idOf(object)} is left to Flux: ${error.problem.evidence?.join() ?? ""}`;
-    throw new Failure({ ...error.problem, remedy: `Correct ${idOf(object)} in Flux's folder in Git.` });
+    if (live) return `The update of ${idOf(object)} is left to Flux: ${reasonOf(problem)}`;
+    throw new Failure({ ...problem, remedy: `Correct ${idOf(object)} in Flux's folder in Git.` });
   }
 }

@@ -4,7 +4,7 @@ import { appliedByUs, ownsField, PAUSED, RECONCILE } from "../flux/model/metadat
 import { missingFrom } from "../flux/render/fields";
 import { annotation, label } from "../kube/live";
 import { idOf, type Manifest, refOf } from "../kube/object";
-import type { Problem } from "../lib/failure";
+import { atMost, type Problem } from "../lib/failure";
 import { liveObject, type Observed } from "../plan/inputs";
 import { isLastApplied } from "../plan/objects";
 import type { OverwrittenValue } from "./overwritten";
@@ -51,7 +51,7 @@ export function patchesInGit({ setOnlyInGit = [] }: Observed): Problem[] {
     {
       code: Consent.PatchesInGit,
       cause: "with a tag or an artifact the arguments alone decide Flux's objects, and Git now sets these otherwise",
-      evidence: shortened(setOnlyInGit),
+      evidence: atMost(MAX_LINES, setOnlyInGit),
       remedy:
         "Copy the patches and edits from Flux's folder in Git into patches, and change other arguments in a later run.",
     },
@@ -87,9 +87,8 @@ function lostEdits(
 }
 
 function describeEdits(edits: readonly OverwrittenValue[]): readonly string[] {
-  return shortened(edits.map(({ path, object, field }) => `${path}: ${object} ${field?.name ?? "as a whole"}`));
-}
-
-function shortened(lines: readonly string[]): readonly string[] {
-  return lines.length > MAX_LINES ? [...lines.slice(0, MAX_LINES), `and ${lines.length - MAX_LINES} more`] : lines;
+  return atMost(
+    MAX_LINES,
+    edits.map(({ path, object, field }) => `${path}: ${object} ${field?.name ?? "as a whole"}`),
+  );
 }

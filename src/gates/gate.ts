@@ -1,9 +1,9 @@
 import { type Controller, controllerRollout } from "../flux/model/controllers";
 import type { InstallRef } from "../flux/model/install-ref";
-import { type KubeClient, withFallback } from "../kube/client";
+import { type KubeClient } from "../kube/client";
 import { type Deployment, KINDS } from "../kube/live";
 import { Watch, type Watched } from "../kube/watch";
-import { Failure } from "../lib/failure";
+import { Failure, withEvidence, withFallback } from "../lib/failure";
 import { retry } from "../lib/retry";
 import type { Step } from "../lib/step";
 import { pendingClaims } from "./diagnosis/claims";
@@ -133,9 +133,6 @@ export class Gate {
     this.lastDiagnosis = diagnosis;
     const restarted = pods && (await withFallback(this.restarts.attempt(pods, deployments, diagnosis), false));
     if (restarted) this.podSymptoms = [];
-    return new Failure({
-      ...diagnosis.problem,
-      evidence: [...(diagnosis.problem.evidence ?? []), ...this.restarts.evidence],
-    });
+    return new Failure(withEvidence(diagnosis.problem, ...this.restarts.evidence));
   }
 }

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { PART_OF_FLUX } from "../flux/model/metadata";
-import { type KubeClient, withFallback } from "../kube/client";
+import { type KubeClient } from "../kube/client";
 import { hasEnded, KINDS, type Pod } from "../kube/live";
+import { withFallback } from "../lib/failure";
 
 const EVERY_MS = 400;
 

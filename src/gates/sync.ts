@@ -6,10 +6,9 @@ import { resumeRoot, resumeSelfManagement, suspendedByUs } from "../flux/operati
 import type { ManagedFiles } from "../flux/render/managed-files";
 import { Guard, type RemovedLater } from "../guard/gate/guard";
 import { removedByLaterCommits } from "../guard/gate/later-commits";
-import { withFallback } from "../kube/client";
 import { KINDS } from "../kube/live";
 import type { ObjectRef } from "../kube/object";
-import { Failure } from "../lib/failure";
+import { Failure, withFallback } from "../lib/failure";
 import { retry } from "../lib/retry";
 import type { Step } from "../lib/step";
 import type { Source } from "../sources/source";

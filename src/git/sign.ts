@@ -1,4 +1,4 @@
-import { Failure } from "../lib/failure";
+import { Failure, problemIn } from "../lib/failure";
 import { IDENTITY_FILE, installKey } from "./ssh/client";
 import type { SshKey } from "./ssh/key";
 import type { Workspace } from "./workspace";
@@ -24,8 +24,7 @@ export async function signedCommit(
     const keyFile = signing.key ? await installKey(workspace, "signing-key", signing.key) : IDENTITY_FILE;
     return await commitTree({ "gpg.format": "ssh", "user.signingKey": keyFile });
   } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    const { code, evidence = [] } = error.problem;
+    const { code, evidence = [] } = problemIn(error);
     throw ["missing-program", "wrong-passphrase", "signing-failed"].includes(code) ? error : signingFailed(evidence);
   } finally {
     if (signing.format === "gpg") await workspace.run("gpgconf", ["--kill", "all"]).catch(() => undefined);

@@ -1,8 +1,8 @@
 import { inventoryEntries } from "../flux/model/inventory";
 import { FLUX_KINDS, type FluxObject } from "../flux/model/kinds";
-import { FORCE } from "../flux/model/metadata";
+import { FORCE, pruneOptOut } from "../flux/model/metadata";
 import { LiveObjects } from "../flux/operations/live-objects";
-import { deletesInventory, optsOutOfPruning } from "../flux/operations/read-deletions";
+import { deletesInventory } from "../flux/operations/read-deletions";
 import type { KubeClient } from "../kube/client";
 import { annotation, type Crd, kindDefinedBy, KINDS, label, type LiveObject } from "../kube/live";
 import { idOf, type ObjectRef, refOf } from "../kube/object";
@@ -41,7 +41,7 @@ export async function allowedObjects(
       if (moved.includes(idOf(object))) continue;
       if (isCovered) allowed.set(idOf(object), object);
       const child = OWNER_KINDS.includes(object.kind) && objects.get(idOf(object));
-      if (child && !mayGo.has(child)) mayGo.set(child, takesInventory && !optsOutOfPruning(object));
+      if (child && !mayGo.has(child)) mayGo.set(child, takesInventory && !pruneOptOut(object));
     }
   }
 

@@ -1,7 +1,8 @@
 import { inventoryEntries } from "../flux/model/inventory";
 import { FLUX_KINDS, type FluxObject } from "../flux/model/kinds";
+import { pruneOptOut } from "../flux/model/metadata";
 import { LiveObjects } from "../flux/operations/live-objects";
-import { deletesInventory, optsOutOfPruning } from "../flux/operations/read-deletions";
+import { deletesInventory } from "../flux/operations/read-deletions";
 import type { KubeClient } from "../kube/client";
 import type { LiveObject } from "../kube/live";
 import { idOf, type ObjectRef } from "../kube/object";
@@ -54,7 +55,7 @@ export async function readDenials(
     const denials = (how: Denial["how"], found: readonly LiveObject[]): Denial[] =>
       found.filter(({ metadata }) => !metadata.deletionTimestamp).map((object) => ({ owner, object, how }));
     const pruned = async (refs?: readonly ObjectRef[]): Promise<LiveObject[]> =>
-      (await live.appliedBy(owner, refs)).filter((object) => !optsOutOfPruning(object));
+      (await live.appliedBy(owner, refs)).filter((object) => !pruneOptOut(object));
     const message = messages.get(idOf(owner)) ?? "";
 
     if (owner.metadata.deletionTimestamp) return deletesInventory(owner) ? denials("finalizer", await pruned()) : [];

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { STEP_FIELD_MANAGER } from "../flux/model/metadata";
 import { stateConfigMapRef } from "../flux/model/stored";
 import { KubeClient } from "../kube/client";
-import { Failure } from "../lib/failure";
+import { Failure, problemIn, reasonOf } from "../lib/failure";
 import { retry, type RetryContext, withTimeout } from "../lib/retry";
 import { renderBinding, renderPolicy } from "./policy";
 import { type GuardRecord, writeRecord } from "./record";
@@ -24,9 +24,7 @@ export async function enforce(
     await retry("the guard", withTimeout(IN_FORCE_WITHIN_SECONDS, context), attempt, { maxDelay: 100, quiet: true });
     return undefined;
   } catch (error) {
-    if (!(error instanceof Failure) || !["admission-refused", "missing-rights"].includes(error.problem.code))
-      throw error;
-    return error.problem.evidence?.[0] ?? error.problem.cause;
+    return reasonOf(problemIn(error, ["admission-refused", "missing-rights"]));
   }
 }
 
@@ -39,11 +37,10 @@ async function probe(cluster: KubeClient, { policy }: GuardRecord, version: stri
   try {
     await asFlux.call("DELETE", `${path ?? ""}?dryRun=All`);
   } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    if (error.problem.evidence?.join().includes(`(${version})`)) return;
-    if (error.problem.code === "missing-rights") throw new Failure({ ...error.problem, retryForSeconds: 0 });
-    if (error.problem.code !== "admission-refused") throw error;
-    evidence = error.problem.evidence;
+    const problem = problemIn(error, ["admission-refused", "missing-rights"]);
+    evidence = problem.evidence;
+    if (evidence?.join().includes(`(${version})`)) return;
+    if (problem.code === "missing-rights") throw new Failure({ ...problem, retryForSeconds: 0 });
   }
   throw new Failure({
     code: "admission-refused",

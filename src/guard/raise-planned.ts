@@ -1,5 +1,5 @@
 import type { KubeClient } from "../kube/client";
-import { Failure } from "../lib/failure";
+import { Failure, withEvidence } from "../lib/failure";
 import { retry } from "../lib/retry";
 import type { Step } from "../lib/step";
 import { liftOwnGuard } from "./lift";
@@ -24,7 +24,7 @@ export async function raisePlannedGuard(
     return;
   }
   const reason = `The guard is not in force: ${notInForce}`;
-  const [refusal, ...others] = refusalsWithout.map((one) => ({ ...one, evidence: [...(one.evidence ?? []), reason] }));
+  const [refusal, ...others] = refusalsWithout.map((one) => withEvidence(one, reason));
   if (refusal) {
     await retry("the cluster", step, () => liftOwnGuard(cluster, namespace));
     throw new Failure(refusal, ...others);

@@ -1,7 +1,8 @@
 import { gunzipSync, gzipSync } from "node:zlib";
-import { type KubeClient, withFallback } from "../kube/client";
+import { type KubeClient } from "../kube/client";
 import { KINDS, type LiveObject } from "../kube/live";
 import { manifestFor, type ObjectRef } from "../kube/object";
+import { withFallback } from "../lib/failure";
 import { type PolicySettings, withOwner } from "./policy";
 import { guardRef } from "./runs";
 

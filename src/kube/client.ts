@@ -195,11 +195,3 @@ function statusMessage(body: string): string | undefined {
   if (!isObject(status) || status.kind !== "Status") return undefined;
   return typeof status.message === "string" ? status.message : "";
 }
-
-/** For optional requests: a `Failure` gives `fallback`. With `codes`, only failures with those codes do. */
-export function withFallback<T, F>(attempt: Promise<T>, fallback: F, codes?: readonly ErrorCode[]): Promise<T | F> {
-  return attempt.catch((error: unknown) => {
-    if (error instanceof Failure && (!codes || codes.includes(error.problem.code))) return fallback;
-    throw error;
-  });
-}

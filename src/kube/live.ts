@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from "../lib/json";
-import type { ObjectRef } from "./object";
+import { groupOf, type ObjectRef } from "./object";
 
 export interface Condition {
   readonly type: string;
@@ -81,6 +81,14 @@ export type Pod = LiveObject<
   { phase: string; containerStatuses: readonly ContainerStatus[]; initContainerStatuses: readonly ContainerStatus[] }
 >;
 
+export interface Event extends LiveObject {
+  readonly involvedObject: { readonly uid?: string };
+  readonly reason?: string;
+  readonly message?: string;
+  readonly lastTimestamp?: string | null;
+  readonly eventTime?: string | null;
+}
+
 export type Volume = LiveObject<
   { claimRef: { uid?: string }; persistentVolumeReclaimPolicy: string },
   { phase: string }
@@ -105,8 +113,6 @@ export const KINDS = {
   volume: { apiVersion: "v1", kind: "PersistentVolume" },
   quota: { apiVersion: "v1", kind: "ResourceQuota" },
   deployment: { apiVersion: "apps/v1", kind: "Deployment" },
-  statefulSet: { apiVersion: "apps/v1", kind: "StatefulSet" },
-  daemonSet: { apiVersion: "apps/v1", kind: "DaemonSet" },
   replicaSet: { apiVersion: "apps/v1", kind: "ReplicaSet" },
   endpointSlice: { apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice" },
   ingress: { apiVersion: "networking.k8s.io/v1", kind: "Ingress" },
@@ -151,4 +157,9 @@ export function label(object: LiveObject | undefined, name: string): string | un
 export function kindDefinedBy({ spec }: Crd): ObjectKind {
   const version = spec?.versions?.find(({ storage }) => storage)?.name ?? "";
   return { apiVersion: `${spec?.group ?? ""}/${version}`, kind: spec?.names?.kind ?? "" };
+}
+
+/** In any version of the kind's API group. */
+export function isKind(wanted: ObjectKind, { apiVersion, kind }: ObjectKind): boolean {
+  return kind === wanted.kind && groupOf(apiVersion) === groupOf(wanted.apiVersion);
 }

@@ -8,17 +8,16 @@ import { canonicalJson } from "./json";
 export function batched<Key, Value>(loadAll: (keys: Key[]) => Promise<readonly Value[]>): (key: Key) => Promise<Value> {
   const cache = new Map<string, Promise<Value>>();
   let next: { keys: Key[]; values: Promise<readonly Value[]> } | undefined;
-  let previous: Promise<unknown> = Promise.resolve();
+  const inTurn = queue();
 
   const load = (key: Key): Promise<Value> => {
     if (!next) {
       const keys: Key[] = [];
-      const values = previous.then(async () => {
+      const values = inTurn(async () => {
         await setImmediate();
         next = undefined;
         return loadAll(keys);
       });
-      previous = values.catch(() => undefined);
       next = { keys, values };
     }
     const index = next.keys.push(key) - 1;
@@ -27,7 +26,17 @@ export function batched<Key, Value>(loadAll: (keys: Key[]) => Promise<readonly V
   return (key) => cached(cache, canonicalJson(key), () => load(key));
 }
 
-export function cached<Key, Value>(cache: Map<Key, Value>, key: Key, compute: () => Value): Value {
+/** Gives a function that runs each piece of work once the earlier ones have ended. */
+export function queue(): <T>(work: () => Promise<T>) => Promise<T> {
+  let last: Promise<unknown> = Promise.resolve();
+  return (work) => (last = last.then(work, work)) as ReturnType<typeof work>;
+}
+
+export function cached<Key, Value>(
+  cache: Pick<Map<Key, Value>, "has" | "get"> & { set(key: Key, value: Value): unknown },
+  key: Key,
+  compute: () => Value,
+): Value {
   if (!cache.has(key)) cache.set(key, compute());
   return cache.get(key) as Value;
 }

@@ -52,3 +52,29 @@ export function messageOf(error: unknown): string {
   if (error instanceof AggregateError) return error.errors.map(messageOf).join("; ");
   return typeof error === "object" && error !== null && "message" in error ? String(error.message) : String(error);
 }
+
+/** For a `catch`: the problem of a `Failure`, if it has one of `codes` or none are given. Throws any other error again. */
+export function problemIn(error: unknown, codes?: readonly ErrorCode[]): Problem {
+  if (error instanceof Failure && (codes?.includes(error.problem.code) ?? true)) return error.problem;
+  throw error;
+}
+
+/** For optional work: a `Failure` gives `fallback`. With `codes`, only failures with those codes do. */
+export function withFallback<T, F>(attempt: Promise<T>, fallback: F, codes?: readonly ErrorCode[]): Promise<T | F> {
+  return attempt.catch((error: unknown) => {
+    problemIn(error, codes);
+    return fallback;
+  });
+}
+
+export function withEvidence(problem: Problem, ...more: readonly string[]): Problem {
+  return { ...problem, evidence: [...(problem.evidence ?? []), ...more] };
+}
+
+/** The server's own words, where the problem has them. */
+export const reasonOf = ({ cause, evidence }: Problem): string => evidence?.[0] ?? cause;
+
+/** The first `limit` lines, and one that counts the rest. */
+export function atMost(limit: number, lines: readonly string[]): string[] {
+  return lines.length > limit ? [...lines.slice(0, limit), `and ${lines.length - limit} more`] : [...lines];
+}

@@ -43,6 +43,10 @@ export function withoutNulls<T extends Json>(value: T): T {
   return JSON.parse(JSON.stringify(value, (_key, item: unknown) => item ?? undefined)) as T;
 }
 
+export function valueAt(value: unknown, path: readonly string[]): Json | undefined {
+  return path.reduce((found, key) => (isObject(found) ? found[key] : undefined), value as Json | undefined);
+}
+
 /** Every string among the values, at any depth. */
 export function stringsIn(value: Json | undefined): string[] {
   if (typeof value === "string") return [value];

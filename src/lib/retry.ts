@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { environment } from "./environment";
-import { Failure, type Problem } from "./failure";
+import { Failure, type Problem, problemIn, withEvidence } from "./failure";
 
 /** The deadline of a step, and the function that reports its progress. */
 export interface RetryContext {
@@ -55,8 +55,7 @@ export async function retry<T>(
     try {
       return await attempt();
     } catch (error) {
-      if (!(error instanceof Failure)) throw error;
-      problem = error.problem;
+      problem = problemIn(error);
     }
 
     const now = Date.now();
@@ -70,7 +69,7 @@ export async function retry<T>(
     if (retryForMs === 0) throw new Failure(problem);
     if (now - since >= retryForMs || now >= context.deadline || count >= attempts) {
       const gaveUp = `Gave up after ${Math.round((now - started) / 1000)}s of waiting for ${goal}.`;
-      throw new Failure({ ...problem, evidence: [...(problem.evidence ?? []), gaveUp], retryForSeconds: 0 });
+      throw new Failure({ ...withEvidence(problem, gaveUp), retryForSeconds: 0 });
     }
 
     const wanted = problem.contended ? contentionDelay(now - attemptStarted, maxDelay) : backoff(count, maxDelay);

@@ -1,7 +1,7 @@
 /**
  * Stands for a string that a preview does not know yet. It passes through rendering and kustomize like any other text,
- * and component/interop turns each string that contains it back into Pulumi's own unknown. Other modules use the
- * functions below, and never the marker itself.
+ * and component/interop turns each string that contains it back into Pulumi's own unknown. Only that and the validation
+ * of arguments use the marker itself. Other modules use the functions below.
  */
 export const UNKNOWN = "unknown-until-update-5f0c9e";
 

@@ -10,7 +10,7 @@ import { KINDS } from "../kube/live";
 import { idOf, refOf } from "../kube/object";
 import { digest } from "../lib/digest";
 import type { ErrorCode } from "../lib/error-codes";
-import { Failure } from "../lib/failure";
+import { Failure, problemIn, withEvidence } from "../lib/failure";
 import { checkOwner } from "../teardown/claim";
 import { recordReaders } from "../variables/record-readers";
 import { renderVariables } from "../variables/render";
@@ -70,10 +70,9 @@ async function push(phase: Phase): Promise<string> {
     const source = phase.openSource(step.next("Pushing Flux's files"));
     return (await source.push?.(desired.rendered.managedFiles, live?.spec?.ref?.branch)) ?? "";
   } catch (error) {
-    if (!(error instanceof Failure) || !NOTHING_PUSHED.includes(error.problem.code)) throw error;
-    if (!(await onCluster(phase, () => liftOwnGuard(cluster, config.namespace)))) throw error;
-    const evidence = [...(error.problem.evidence ?? []), "Nothing has changed, so the guard is lifted."];
-    throw new Failure({ ...error.problem, evidence });
+    const problem = problemIn(error, NOTHING_PUSHED);
+    const isLifted = await onCluster(phase, () => liftOwnGuard(cluster, config.namespace));
+    throw isLifted ? new Failure(withEvidence(problem, "Nothing has changed, so the guard is lifted.")) : error;
   }
 }
 

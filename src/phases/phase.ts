@@ -5,7 +5,7 @@ import { checkAdmission } from "../flux/operations/check-admission";
 import { Gate } from "../gates/gate";
 import type { KubeClient } from "../kube/client";
 import type { Manifest } from "../kube/object";
-import { Failure } from "../lib/failure";
+import { Failure, problemIn } from "../lib/failure";
 import { redactProblem } from "../lib/redact";
 import { retry } from "../lib/retry";
 import type { Step } from "../lib/step";
@@ -43,8 +43,8 @@ export function plannedObjects({ plan }: Phase, select: (kind: string) => boolea
 /** A webhook may quote a Secret. Its values are not redacted from the whole phase, since a public key is among them. */
 export function withoutValuesOf<T>(object: Manifest, request: Promise<T>): Promise<T> {
   return request.catch((error: unknown) => {
-    if (!(error instanceof Failure)) throw error;
-    throw new Failure({ ...error.problem, ...redactProblem(error.problem, secretValues(object)) });
+    const problem = problemIn(error);
+    throw new Failure({ ...problem, ...redactProblem(problem, secretValues(object)) });
   });
 }
 

@@ -1,4 +1,6 @@
+import { fieldsIn } from "../flux/render/fields";
 import type { LiveObject } from "../kube/live";
+import type { Json } from "../lib/json";
 import { type Difference, managersOf } from "./drift";
 
 const MAX_VALUE_LENGTH = 200;
@@ -12,12 +14,11 @@ export function driftNote(object: LiveObject, difference: Difference, secrets: r
     .slice(1);
   const managers = managersOf(object, difference);
   const by = ` by ${managers.join(" and ") || "an unknown manager"}`;
-  const holdsSecret = (value: unknown): boolean =>
-    typeof value === "object" && value !== null
-      ? Object.values(value).some(holdsSecret)
-      : secrets.some((secret) => String(value).includes(secret));
+  const holdsSecret = fieldsIn([wanted, live] as Json).some(({ value }) =>
+    secrets.some((secret) => String(value).includes(secret)),
+  );
   // What somebody has put in place of a secret, or into a container's environment, may be a secret too.
-  if (object.kind === "Secret" || path.includes("env") || holdsSecret([wanted, live])) {
+  if (object.kind === "Secret" || path.includes("env") || holdsSecret) {
     return `was changed at ${field}${by}; the values are not shown`;
   }
   return `was changed at ${field}${by}, from ${shown(wanted)} to ${shown(live)}`;

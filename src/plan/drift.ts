@@ -2,7 +2,7 @@ import { FIELD_MANAGER } from "../flux/model/metadata";
 import { type LiveObject, mergeFields } from "../kube/live";
 import type { Manifest } from "../kube/object";
 import { sha256 } from "../lib/digest";
-import { canonicalJson, isObject, type Json, type JsonObject } from "../lib/json";
+import { canonicalJson, isObject, type Json, type JsonObject, valueAt } from "../lib/json";
 
 /** A field whose live value is not the wanted one. */
 export interface Difference {
@@ -45,10 +45,12 @@ export function managersOf(live: LiveObject, { path }: Difference): string[] {
 
 /** Whether applying `wanted` sets, changes or removes anything under the field at `keys`. */
 export function changesField(wanted: Manifest, live: LiveObject, ...keys: readonly string[]): boolean {
-  const at = (value: unknown, prefix = ""): Json | undefined =>
-    keys.reduce<Json | undefined>((found, key) => (isObject(found) ? found[prefix + key] : undefined), value as Json);
-  const differs = firstDifference(at(wanted), at(live), undefined, []) !== undefined;
-  return differs || dropsField(at(wanted), at(live), at(ownedFields(live, [FIELD_MANAGER]), "f:"));
+  const [before, after] = [valueAt(live, keys), valueAt(wanted, keys)];
+  const owned = valueAt(
+    ownedFields(live, [FIELD_MANAGER]),
+    keys.map((key) => `f:${key}`),
+  );
+  return firstDifference(after, before, undefined, []) !== undefined || dropsField(after, before, owned);
 }
 
 function dropsField(wanted: Json | undefined, live: Json | undefined, owned: Json | undefined): boolean {
@@ -91,26 +93,26 @@ function firstDifference(
   const fields = isObject(owned) ? owned : {};
 
   if (isObject(wanted) && isObject(live)) {
-    return findFirst(Object.keys(wanted), (key) =>
-      firstDifference(wanted[key], live[key], fields[`f:${key}`], [...path, key]),
-    );
+    return Object.keys(wanted)
+      .map((key) => firstDifference(wanted[key], live[key], fields[`f:${key}`], [...path, key]))
+      .find(Boolean);
   }
   if (!Array.isArray(wanted) || !Array.isArray(live)) return { path, wanted, live };
   const items: unknown[] = live;
-  const names = wanted.map((item) => (isObject(item) ? item.name : undefined));
   // Others may add to a list that merges by key, such as a sidecar to the containers.
   if (Object.keys(fields).some((key) => key.startsWith("k:"))) {
-    return findFirst(wanted, (item, index) => {
-      const [key, itemFields] = mergeKeyOf(item, fields) ?? [
-        isObject(item) && names[index] ? { name: item.name } : item,
-        undefined,
-      ];
+    const differences = wanted.map((item, index) => {
+      const byName = isObject(item) && item.name ? { name: item.name } : item;
+      const [key, itemFields] = mergeKeyOf(item, fields) ?? [byName, undefined];
       const liveItem = items.find((candidate) => firstDifference(key, candidate, undefined, []) === undefined);
       return firstDifference(item, liveItem, itemFields, [...path, { index, item }]);
     });
+    return differences.find(Boolean);
   }
   if (wanted.length !== items.length) return { path, wanted, live };
-  return findFirst(wanted, (item, index) => firstDifference(item, items[index], undefined, [...path, { index, item }]));
+  return wanted
+    .map((item, index) => firstDifference(item, items[index], undefined, [...path, { index, item }]))
+    .find(Boolean);
 }
 
 /** Managed fields name a list's item as `k:{"name":"manager"}`. */
@@ -128,15 +130,4 @@ function mergeKeyOf(item: Json, fields: JsonObject): [key: Json, fields: Json | 
 
 function isEmpty(value: Json): boolean {
   return typeof value === "object" && value !== null ? Object.keys(value).length === 0 : !value;
-}
-
-function findFirst<T>(
-  items: readonly T[],
-  find: (item: T, index: number) => Difference | undefined,
-): Difference | undefined {
-  for (const [index, item] of items.entries()) {
-    const found = find(item, index);
-    if (found !== undefined) return found;
-  }
-  return undefined;
 }

@@ -1,7 +1,7 @@
 import type { Artifact, Checkout, Include } from "../flux/build/artifact";
 import type { CopyOperation } from "../flux/build/artifact-generator";
 import { comparableSourceSpec } from "../flux/build/specs";
-import type { FluxObject } from "../flux/model/kinds";
+import type { FluxObject, SourceRef } from "../flux/model/kinds";
 import { idOf } from "../kube/object";
 import { matchesGlob } from "../lib/glob";
 
@@ -15,12 +15,6 @@ export interface Sources {
   readonly own: { readonly id: string; readonly checkout: Checkout };
   /** Whether this run has published its files. */
   readonly afterOurCommit: boolean;
-}
-
-interface SourceRef {
-  readonly kind: string;
-  readonly name: string;
-  readonly namespace?: string;
 }
 
 interface ArtifactGeneratorSpec {

@@ -9,12 +9,12 @@ import { SET_VARIABLE, type Variables, variableSourcesOf } from "../flux/model/v
 import type { ClusterState } from "../flux/operations/read-cluster";
 import { kindDefinedBy, KINDS, type ObjectKind } from "../kube/live";
 import { groupOf, idOf, type Manifest, type ObjectRef } from "../kube/object";
-import type { Problem } from "../lib/failure";
+import { atMost, type Problem } from "../lib/failure";
 import { isObject, valuesUnder } from "../lib/json";
 import { liveCrds, liveObject, storedOf } from "../plan/inputs";
 import { changedFields, unsetVariables, usedVariables } from "../variables/faults";
 import { renderVariables } from "../variables/render";
-import type { Build, ProofReader } from "./build";
+import type { Build } from "./build";
 import type { Walk } from "./walk";
 
 /** What this run asks of the builds of Kustomizations. */
@@ -61,7 +61,6 @@ export function expectationsOf(config: Config, cluster: ClusterState, objects: r
 export async function brokenBuilds(
   { model, checker, verdicts }: Walk,
   { variables, variableIds, becomesStrict, skippedIds, removedApis, revokedSource }: Expectations,
-  reader: ProofReader,
 ): Promise<Problem[]> {
   const isRemoved = (object: ObjectKind): boolean =>
     removedApis.some(({ apiVersion, kind }) => apiVersion === object.apiVersion && kind === object.kind);
@@ -85,7 +84,7 @@ export async function brokenBuilds(
         : undefined,
     ]);
     if (!after) return [];
-    const where = (...texts: string[]): string => filesWith(texts, after, reader);
+    const where = (...texts: string[]): string => filesWith(texts, after);
     const unsetBefore = unsetIn(before).map(({ name }) => name);
     const unset = (isChangedReader || mustBeStrict ? unsetIn(after) : []).filter(
       ({ name, object }) => !unsetBefore.includes(name) && !skippedIds.includes(idOf(object)),
@@ -171,15 +170,13 @@ function unsetIn(build: Build | undefined): { name: string; object: Manifest }[]
   return objects.flatMap((object) => unsetVariables(object, variables).map((name) => ({ name, object })));
 }
 
-function filesWith(texts: readonly string[], { inputs }: Build, reader: ProofReader): string {
-  const files = Object.entries(inputs?.ids ?? {}).filter(([, id]) =>
-    texts.some((text) => reader.contents(id).includes(text)),
-  );
-  const paths = files.slice(0, 3).map(([path]) => path);
+function filesWith(texts: readonly string[], { files = {} }: Build): string {
+  const paths = Object.keys(files)
+    .filter((path) => texts.some((text) => files[path]?.includes(text)))
+    .slice(0, 3);
   return paths.length > 0 ? ` (${paths.join(", ")})` : "";
 }
 
 function problem(lines: readonly string[], rest: Omit<Problem, "evidence">): Problem[] {
-  const more = lines.length > MAX_LINES ? [`and ${lines.length - MAX_LINES} more`] : [];
-  return lines.length > 0 ? [{ ...rest, evidence: [...lines.slice(0, MAX_LINES), ...more] }] : [];
+  return lines.length > 0 ? [{ ...rest, evidence: atMost(MAX_LINES, lines) }] : [];
 }

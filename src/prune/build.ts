@@ -14,8 +14,6 @@ import type { BuildSettings } from "./cluster-model";
 /** All the reading that the prune proof needs. The component does it. */
 export interface ProofReader {
   compare(request: ComparisonRequest): Promise<Comparison>;
-  /** The contents of a file that `compare` has named. */
-  contents(id: string): Buffer;
   variables(ref: ObjectRef): Promise<VariablesObject>;
   readonly kustomize: Kustomize;
 }
@@ -28,10 +26,10 @@ export interface Substitution {
   readonly unknownVariables?: string;
 }
 
-export type Build = { readonly substitution?: Substitution } & (
-  | { readonly objects: readonly Manifest[]; readonly inputs: BuildInputs; readonly error?: undefined }
-  | { readonly objects?: undefined; readonly inputs?: BuildInputs; readonly error: string }
-);
+export type Build = Pick<InputsResult, "files"> & { readonly substitution?: Substitution } & (
+    | { readonly objects: readonly Manifest[]; readonly inputs: BuildInputs; readonly error?: undefined }
+    | { readonly objects?: undefined; readonly inputs?: BuildInputs; readonly error: string }
+  );
 
 export function locationOf({ artifact, spec }: BuildSettings): BuildLocation | undefined {
   return artifact && { artifact, path: spec.path ?? "", components: spec.components ?? [] };
@@ -43,7 +41,7 @@ export function builder(
 ): (settings: BuildSettings, result: InputsResult) => Promise<Build | undefined> {
   const builds = new Map<string, Promise<KustomizeResult>>();
 
-  return async (settings, { inputs, error }) => {
+  return async (settings, { inputs, files = {}, error }) => {
     if (!inputs) return error === undefined ? undefined : { error };
     const { spec } = settings;
     const transformer = inputs.unreadable.find(({ transforms }) => transforms);
@@ -51,19 +49,18 @@ export function builder(
     let substitution: Substitution | undefined;
     try {
       const key = canonicalJson([inputs, { ...spec, postBuild: undefined, prune: undefined, sourceRef: undefined }]);
-      const built = await cached(builds, key, () => {
-        const files = Object.entries(inputs.ids).map(([path, id]) => [path, reader.contents(id)] as const);
-        return reader.kustomize(filesToBuild(spec, inputs, Object.fromEntries(files)), spec.path ?? "");
-      });
+      const built = await cached(builds, key, () =>
+        reader.kustomize(filesToBuild(spec, inputs, files), spec.path ?? ""),
+      );
       if (!built.objects)
         return { inputs, error: `its path would not build: ${built.error ?? "kustomize did not run"}` };
       if (built.objects.some(({ metadata }) => metadata.namespace === PLACEHOLDER_NAMESPACE))
         return { inputs, error: "its path has no manifests, so Flux cannot apply the objects of its components" };
       substitution = await substitutionOf(built.objects, settings, reader);
-      return { inputs, substitution, objects: substitution ? substituted(substitution) : built.objects };
+      return { inputs, files, substitution, objects: substitution ? substituted(substitution) : built.objects };
     } catch (thrown) {
       if (!(thrown instanceof InvalidValue)) throw thrown;
-      return { inputs, substitution, error: `its path would not build: ${thrown.message}` };
+      return { inputs, files, substitution, error: `its path would not build: ${thrown.message}` };
     }
   };
 }

@@ -1,10 +1,10 @@
 import type { Artifact, Checkout } from "../flux/build/artifact";
 import { type KustomizationSpec, kustomizationSpec } from "../flux/build/specs";
 import type { InstallRef } from "../flux/model/install-ref";
-import { BUILD_KINDS, FLUX_KINDS, type FluxObject } from "../flux/model/kinds";
+import { BUILD_KINDS, FLUX_KINDS, type FluxObject, isHelmRelease } from "../flux/model/kinds";
 import { variablesIn, type VariablesObject } from "../flux/model/variables";
-import type { ObjectKind } from "../kube/live";
-import { groupOf, idOf, type Manifest, manifestFor } from "../kube/object";
+import { isKind, type ObjectKind } from "../kube/live";
+import { idOf, type Manifest, manifestFor } from "../kube/object";
 import { canonicalJson, isObject } from "../lib/json";
 import { artifactOf } from "./artifacts";
 
@@ -102,7 +102,7 @@ export class ClusterModel {
     const id = idOf(after);
     this.dropped.delete(id);
     if (holdsVariables(after)) this.variables.set(id, variablesIn(after));
-    if (!isBuildKind(after) && !isKind(FLUX_KINDS.helmRelease, after)) return;
+    if (!isBuildKind(after) && !isHelmRelease(after)) return;
     // A field that Flux did not apply belongs to another field manager, and stays.
     const applied = before && isObject(before.spec) ? Object.keys(before.spec) : undefined;
     const kept = Object.entries(this.live.get(id)?.spec ?? {}).filter(([name]) => applied && !applied.includes(name));
@@ -112,9 +112,6 @@ export class ClusterModel {
 
 const holdsVariables = ({ apiVersion, kind }: Manifest): boolean =>
   apiVersion === "v1" && (kind === "ConfigMap" || kind === "Secret");
-
-const isKind = (wanted: ObjectKind, { apiVersion, kind }: ObjectKind): boolean =>
-  kind === wanted.kind && groupOf(apiVersion) === groupOf(wanted.apiVersion);
 
 export function isBuildKind(object: ObjectKind): boolean {
   return BUILD_KINDS.some((kind) => isKind(kind, object));

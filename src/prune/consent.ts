@@ -1,6 +1,6 @@
 import { allowPruneArgument, type Deletion, describeDeletions } from "../flux/model/deletion";
 import { idOf } from "../kube/object";
-import { describe, type Problem } from "../lib/failure";
+import { describe, type Problem, withEvidence } from "../lib/failure";
 import type { Desired } from "../plan/inputs";
 import { AllowList } from "./allow-list";
 import type { PruneFinding, PruneProof } from "./proof";
@@ -60,7 +60,7 @@ export function decidePruning(desired: Desired, proof: PruneProof, guard: GuardS
     } else if (!doubt || doubt.beyondGuard || !guard.isAvailable) {
       const beyondGuard = doubt && (doubt.beyondGuard ?? "the cluster has no ValidatingAdmissionPolicy API");
       const evidence = beyondGuard ? [`The guard cannot cover this, because ${beyondGuard}.`] : [];
-      refusals.push({ ...problem, evidence: [...(problem.evidence ?? []), ...evidence] });
+      refusals.push(withEvidence(problem, ...evidence));
     } else {
       refusalsWithoutGuard.push(problem);
       mustApply.push(...doubt.mustApply);

@@ -1,4 +1,4 @@
-import { RECONCILE } from "../flux/model/metadata";
+import { RECONCILE, SSA } from "../flux/model/metadata";
 import { variablesIn } from "../flux/model/variables";
 import { groupOf, idOf, type Manifest, type ObjectRef, refOf } from "../kube/object";
 import { cached } from "../lib/batch";
@@ -40,7 +40,6 @@ export function matchInventory(inventory: readonly ObjectRef[], objects: readonl
 }
 
 function isSkippedByFlux({ apiVersion, metadata: { annotations = {} } }: Manifest): boolean {
-  const skipped =
-    annotations[RECONCILE] === "disabled" || annotations["kustomize.toolkit.fluxcd.io/ssa"]?.toLowerCase() === "ignore";
+  const skipped = annotations[RECONCILE] === "disabled" || annotations[SSA]?.toLowerCase() === "ignore";
   return skipped || groupOf(apiVersion) === "kustomize.config.k8s.io";
 }

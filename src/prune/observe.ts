@@ -1,7 +1,8 @@
 import type { ComponentContext } from "../component/context";
 import { isToleratedInPreview } from "../component/live-state";
 import { PREVIEW_ATTEMPTS, read } from "../component/steps/read";
-import { compareBuildInputs, type ComparisonRequest } from "../flux/build/compare";
+import type { OpenCheckout } from "../flux/build/artifact";
+import { inputsComparer } from "../flux/build/compare";
 import type { Kustomize } from "../flux/build/generate";
 import { VERSION } from "../flux/model/metadata";
 import type { VariablesObject } from "../flux/model/variables";
@@ -9,16 +10,16 @@ import { openCluster } from "../flux/operations/open-cluster";
 import type { ClusterState } from "../flux/operations/read-cluster";
 import { readDeletions } from "../flux/operations/read-deletions";
 import { readKustomizations, readVariables } from "../flux/operations/read-kustomizations";
+import { KubeClient } from "../kube/client";
 import { idOf, type Manifest, type ObjectRef } from "../kube/object";
 import { batched, cached } from "../lib/batch";
 import { describe } from "../lib/failure";
 import { retry } from "../lib/retry";
-import type { Step } from "../lib/step";
 import { hasUnknown } from "../lib/unknown";
 import { compareVersions } from "../lib/version";
 import type { Observed } from "../plan/inputs";
 import type { SourceResources } from "../sources/resources";
-import type { Source, SourceStateRequest } from "../sources/source";
+import type { SourceStateRequest } from "../sources/source";
 import { renderVariables } from "../variables/render";
 import { brokenBuilds, expectationsOf } from "./broken-builds";
 import type { ProofReader } from "./build";
@@ -61,9 +62,20 @@ export async function observeBuilds(
     return {};
   }
 
+  const options = { attempts: context.preview ? PREVIEW_ATTEMPTS : undefined };
   const { state: builds, problem } = await read(context, "builds", [], (step) => {
-    const input = { request, changes, patchedObjects, live };
-    return buildChanges(context, kustomize, input, () => open(step.next()), step);
+    const client = openCluster(config.cluster, step);
+    const fromCluster: FromCluster = (work) => retry("the cluster", step.next(), () => work(client), options);
+    const build = (openCheckout: OpenCheckout): Promise<Builds> =>
+      buildChanges(
+        context,
+        { kustomize, compare: inputsComparer(openCheckout) },
+        fromCluster,
+        changes,
+        patchedObjects,
+        live,
+      );
+    return open(step).withCheckouts(request, build, options);
   });
   if (!problem) return builds ?? {};
   if (!isToleratedInPreview(context, problem)) throw context.error(problem);
@@ -71,52 +83,39 @@ export async function observeBuilds(
   return {};
 }
 
-interface Changes {
-  readonly request: SourceStateRequest;
-  readonly changes: readonly OwnChange[];
-  readonly patchedObjects: readonly Manifest[];
-  readonly live: ClusterState;
-}
+type FromCluster = <T>(work: (cluster: KubeClient) => Promise<T>) => Promise<T>;
 
 async function buildChanges(
-  context: ComponentContext,
-  kustomize: Kustomize,
-  { request, changes, patchedObjects, live }: Changes,
-  openSource: () => Source,
-  step: Step,
+  { config, formerSecrets }: ComponentContext,
+  source: Omit<ProofReader, "variables">,
+  fromCluster: FromCluster,
+  changes: readonly OwnChange[],
+  patchedObjects: readonly Manifest[],
+  live: ClusterState,
 ): Promise<Builds> {
-  const { config } = context;
-  const options = { attempts: context.preview ? PREVIEW_ATTEMPTS : undefined };
-  const cluster = openCluster(config.cluster, step);
-  const fromCluster = <T>(work: () => Promise<T>): Promise<T> => retry("the cluster", step.next(), work, options);
   const versions = [...live.controllers, ...patchedObjects].flatMap((one) => one.metadata.labels?.[VERSION] ?? []);
   const prunesIgnored = versions.some((version) => compareVersions(version, "2.8", 2) < 0);
-  const contents = new Map<string, Buffer>();
   const ownSecret = renderVariables(config).find(({ kind }) => kind === "Secret");
   const variables = new Map<string, Promise<VariablesObject>>();
   const reader: ProofReader = {
-    compare: batched((requests: ComparisonRequest[]) =>
-      openSource().withCheckouts(request, (open) => compareBuildInputs(requests, open, contents), options),
-    ),
-    contents: (id) => contents.get(id) ?? Buffer.alloc(0),
+    ...source,
     async variables(ref) {
-      const found = await cached(variables, idOf(ref), () => fromCluster(() => readVariables(cluster, ref)));
+      const found = await cached(variables, idOf(ref), () => fromCluster((cluster) => readVariables(cluster, ref)));
       if (typeof found === "object" && ownSecret && idOf(ref) === idOf(ownSecret))
-        context.formerSecrets.push(...Object.values(found).filter((value) => value !== undefined));
+        formerSecrets.push(...Object.values(found).filter((value) => value !== undefined));
       return found;
     },
-    kustomize,
   };
   const readDeletion = batched((refs: ObjectRef[]) =>
-    fromCluster(() => readDeletions(cluster, refs, { prunesIgnored })),
+    fromCluster((cluster) => readDeletions(cluster, refs, { prunesIgnored })),
   );
-  const objects = live.hasKustomizations ? await fromCluster(() => readKustomizations(cluster)) : [];
+
+  const objects = live.hasKustomizations ? await fromCluster(readKustomizations) : [];
   const walks = await Promise.all(changes.map((change) => walk(objects, change, reader)));
-  const expectations = expectationsOf(config, live, patchedObjects);
   const [pruneProof, ...broken] = await Promise.all([
     provePruning(objects, walks, readDeletion),
     // The last walk ends in the final state.
-    ...walks.slice(-1).map((walked) => brokenBuilds(walked, expectations, reader)),
+    ...walks.slice(-1).map((walked) => brokenBuilds(walked, expectationsOf(config, live, patchedObjects))),
   ]);
   return { pruneProof, brokenBuilds: broken.flat() };
 }

@@ -17,7 +17,7 @@ import { followPin, type PinnedClusterAccess } from "../kube/pinned-context";
 import { serverAnswers } from "../kube/server-answers";
 import { environment } from "../lib/environment";
 import type { ErrorCode } from "../lib/error-codes";
-import { Failure } from "../lib/failure";
+import { Failure, problemIn } from "../lib/failure";
 import { retry, withTimeout } from "../lib/retry";
 import type { Step } from "../lib/step";
 import { changesToRemove } from "../sources/git/changes";
@@ -131,11 +131,11 @@ async function claimedCluster(context: Context): Promise<KubeClient | "not ours"
     const isClaimed = (): Promise<boolean> => isClaimedBy(cluster, input.install.namespace, previous?.claim ?? "");
     return (await retry("the cluster", withTimeout(forget ? 10 : 30, context), isClaimed)) ? cluster : "not ours";
   } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    const remedy = await remedyIfClusterExists(error.problem.code, context);
+    const problem = problemIn(error);
+    const remedy = await remedyIfClusterExists(problem.code, context);
     if (forget && remedy === undefined) return "gone";
     const ifGone = `If the cluster is gone for good, run \`${FORGET_COMMAND}\`. Otherwise, restore access and destroy again.`;
-    throw new Failure({ ...error.problem, remedy: remedy ?? ifGone });
+    throw new Failure({ ...problem, remedy: remedy ?? ifGone });
   }
 }
 

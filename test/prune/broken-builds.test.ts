@@ -16,7 +16,7 @@ const withScript: Case = {
 };
 
 async function problemsOf(input: Case, expectations: Partial<Expectations>): Promise<string[]> {
-  const { walked, reader } = await prove(input);
+  const { walked } = await prove(input);
   const all = {
     variables: {},
     variableIds: [VARIABLES],
@@ -25,7 +25,7 @@ async function problemsOf(input: Case, expectations: Partial<Expectations>): Pro
     removedApis: [],
     ...expectations,
   };
-  return (await brokenBuilds(walked, all, reader)).map(describeProblem);
+  return (await brokenBuilds(walked, all)).map(describeProblem);
 }
 
 const DIR =

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { Child, program } from "../../sandbox";
 import type { OpenCheckout } from "../../src/flux/build/artifact";
-import { compareBuildInputs } from "../../src/flux/build/compare";
+import { inputsComparer } from "../../src/flux/build/compare";
 import { type FileTree, type Leaf, treeOf, unreadableTree } from "../../src/flux/build/file-tree";
 import { type BuildFiles, withoutLoadRestriction } from "../../src/flux/build/load-restriction";
 import { FLUX_KINDS } from "../../src/flux/model/kinds";
@@ -116,7 +116,6 @@ export async function prove({ before, change, inventories, live = [], ownSpec, v
       ? trees[afterOurCommit ? "after" : "before"]
       : unreadableTree([kind, spec], "another source");
 
-  const contents = new Map<string, Buffer>();
   const built: string[] = [];
   const checkout = { kind: "GitRepository", spec: { ...OWN_SPEC, ...ownSpec } };
   const own = {
@@ -129,10 +128,7 @@ export async function prove({ before, change, inventories, live = [], ownSpec, v
   };
   const fluxObjects = objects.filter((object) => isBuildKind(object) || object.kind === "HelmRelease");
   const reader = {
-    async compare(request) {
-      return (await compareBuildInputs([request], open, contents))[0]!;
-    },
-    contents: (id) => contents.get(id)!,
+    compare: inputsComparer(open),
     async variables(ref) {
       const found = objects.find((object) => idOf(object) === idOf(ref));
       return found ? variablesIn(found) : "missing";
@@ -155,6 +151,5 @@ export async function prove({ before, change, inventories, live = [], ownSpec, v
     findings,
     built,
     walked,
-    reader,
   };
 }

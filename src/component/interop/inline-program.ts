@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { cached } from "../../lib/batch";
 import { messageOf } from "../../lib/failure";
 
 // The Automation API runs inline programs in its caller's process, one after another or at the same time. They share that
@@ -13,13 +14,8 @@ export function isInlineProgram(): boolean {
 /** Returns a function that gives each preview or update a value of its own. */
 export function perRun<T extends object>(create: () => T): () => T {
   const values = new WeakMap<object, T>();
-  return () => {
-    // A plugin has no stack resource, but its process serves a single run.
-    const run = pulumi.runtime.getStackResource() ?? process;
-    const value = values.get(run) ?? create();
-    values.set(run, value);
-    return value;
-  };
+  // A plugin has no stack resource, but its process serves a single run.
+  return () => cached(values, pulumi.runtime.getStackResource() ?? process, create);
 }
 
 /** The engine's built-in provider has no such type, and so ends a preview or an update that registers it. */

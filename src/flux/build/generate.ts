@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import type { Manifest } from "../../kube/object";
 import { InvalidValue } from "../../lib/invalid-value";
 import type { Json, JsonObject } from "../../lib/json";
+import type { SourceRef } from "../model/kinds";
 import { normalizeSpecPath, relativePath } from "../model/paths";
 import type { Variables } from "../model/variables";
 import type { BuildInputs } from "./inputs";
@@ -12,7 +13,7 @@ import { mapReferences, resolveReference } from "./references";
 
 /** The fields of a Flux Kustomization's `spec` that decide which objects it builds. */
 export interface BuildSpec {
-  readonly sourceRef?: { readonly kind: string; readonly name: string; readonly namespace?: string };
+  readonly sourceRef?: SourceRef;
   readonly path?: string;
   readonly targetNamespace?: string;
   readonly namePrefix?: string;

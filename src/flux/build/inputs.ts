@@ -6,13 +6,7 @@ import { Failure } from "../../lib/failure";
 import type { JsonObject } from "../../lib/json";
 import { isRemoteResource, relativePath } from "../model/paths";
 import { entryAt, type FileEntry, type FileTree } from "./file-tree";
-import {
-  kustomizationEntry,
-  type KustomizationFile,
-  kustomizationIn,
-  listIn,
-  readKustomization,
-} from "./kustomization";
+import { kustomizationEntry, type TextFile, kustomizationIn, listIn, readKustomization } from "./kustomization";
 import { asFluxRewrites } from "./kustomization-fields";
 import { type Reference, referencesIn, resolveReference } from "./references";
 import { type ArtifactRules, checkedOut, withoutIgnored } from "./source-ignore";
@@ -135,9 +129,8 @@ async function resolve(
 const parsed = new WeakMap<FileTree, Map<string, JsonObject>>();
 
 /** Many Kustomizations may share a base, which is parsed once. */
-function contentOf(tree: FileTree, file: KustomizationFile): JsonObject {
-  const contents = parsed.get(tree) ?? new Map<string, JsonObject>();
-  parsed.set(tree, contents);
+function contentOf(tree: FileTree, file: TextFile): JsonObject {
+  const contents = cached(parsed, tree, () => new Map<string, JsonObject>());
   return cached(contents, file.path, () => readKustomization(file));
 }
 

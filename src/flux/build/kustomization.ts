@@ -8,7 +8,7 @@ import { withKustomizeKeys } from "./kustomization-fields";
 /** In the order that kustomize tries them. */
 export const KUSTOMIZATION_NAMES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
-export interface KustomizationFile {
+export interface TextFile {
   readonly path: string;
   readonly text: string;
 }
@@ -16,7 +16,7 @@ export interface KustomizationFile {
 const MAX_MIB = 2;
 
 /** The content as kustomize reads it, with each key in its usual spelling. */
-export function readKustomization(file: KustomizationFile): JsonObject {
+export function readKustomization(file: TextFile): JsonObject {
   if (Buffer.byteLength(file.text) > MAX_MIB * 1024 * 1024) {
     throw new Failure({
       code: "too-large",
@@ -35,7 +35,7 @@ export function listIn(kustomization: JsonObject, key: string): Json[] {
   return Array.isArray(value) ? value : [];
 }
 
-export function badKustomization({ path }: KustomizationFile, fault: string): Failure {
+export function badKustomization({ path }: TextFile, fault: string): Failure {
   return new Failure({
     code: "bad-kustomization",
     cause: `${path} ${fault}`,
@@ -48,12 +48,12 @@ export async function kustomizationEntry(tree: FileTree, folder: string): Promis
   return entries.find((entry) => entry?.kind === "file");
 }
 
-export async function kustomizationIn(tree: FileTree, folder: string): Promise<KustomizationFile | undefined> {
+export async function kustomizationIn(tree: FileTree, folder: string): Promise<TextFile | undefined> {
   const path = (await kustomizationEntry(tree, folder))?.path;
   return path === undefined ? undefined : { path, text: (await tree.bytes(path))?.toString() ?? "" };
 }
 
-export function resourcesOf(file: KustomizationFile): string[] {
+export function resourcesOf(file: TextFile): string[] {
   const entries = listIn(readKustomization(file), "resources");
   return entries.flatMap((entry) => (typeof entry === "string" ? [posix.normalize(entry).replace(/\/$/, "")] : []));
 }

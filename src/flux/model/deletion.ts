@@ -1,4 +1,5 @@
 import { idOf, type ObjectRef } from "../../kube/object";
+import { atMost } from "../../lib/failure";
 
 /** An object that would be deleted, with the objects that would go with it. */
 export interface Deletion {
@@ -20,9 +21,7 @@ export function describeDeletions(deletions: readonly Deletion[]): string[][] {
     const unlisted = dependents.filter((dependent) => !listed.has(idOf(dependent.ref)));
     for (const dependent of unlisted) listed.add(idOf(dependent.ref));
     const head = [idOf(ref), note, unlisted.length > 0 && "and with it:"].filter(Boolean).join(", ");
-    const lines = unlisted.flatMap(linesOf);
-    const hidden = lines.splice(MAX_DEPENDENT_LINES).length;
-    return [head, ...[...lines, ...(hidden > 0 ? [`and ${hidden} more`] : [])].map((line) => `  ${line}`)];
+    return [head, ...atMost(MAX_DEPENDENT_LINES, unlisted.flatMap(linesOf)).map((line) => `  ${line}`)];
   };
   return deletions.map(linesOf);
 }

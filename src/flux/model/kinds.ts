@@ -1,4 +1,4 @@
-import { KINDS, type LiveObject, type ObjectKind } from "../../kube/live";
+import { isKind, KINDS, type LiveObject, type ObjectKind } from "../../kube/live";
 import type { InventoryEntry } from "./inventory";
 import type { Reference } from "./reference";
 
@@ -13,6 +13,16 @@ export const FLUX_KINDS = {
   externalArtifact: { apiVersion: "source.toolkit.fluxcd.io/v1", kind: "ExternalArtifact" },
   artifactGenerator: { apiVersion: "source.extensions.fluxcd.io/v1beta1", kind: "ArtifactGenerator" },
 } as const satisfies Record<string, ObjectKind>;
+
+export const isKustomization = (object: ObjectKind): boolean => isKind(FLUX_KINDS.kustomization, object);
+export const isHelmRelease = (object: ObjectKind): boolean => isKind(FLUX_KINDS.helmRelease, object);
+
+/** Names a source, by default in the namespace of the object that holds the reference. */
+export interface SourceRef {
+  readonly kind: string;
+  readonly name: string;
+  readonly namespace?: string;
+}
 
 /** The kinds of source that the root can sync from. */
 export const SOURCE_KINDS: readonly ObjectKind[] = [FLUX_KINDS.gitRepository, FLUX_KINDS.ociRepository];
@@ -48,7 +58,7 @@ export type FluxObject = LiveObject<
     prune: boolean;
     force: boolean;
     type: string;
-    sourceRef: { kind: string; name: string; namespace?: string };
+    sourceRef: SourceRef;
     deletionPolicy: string;
     kubeConfig: object;
     dependsOn: readonly { name: string; namespace?: string }[];

@@ -1,6 +1,6 @@
 import { annotation, label, type LiveObject } from "../../kube/live";
 import type { Manifest } from "../../kube/object";
-import { isObject, type Json } from "../../lib/json";
+import { valueAt } from "../../lib/json";
 
 // The labels and annotations that we read and write. Clusters store them, so later releases must keep their values.
 
@@ -52,12 +52,15 @@ export function isAppliedAs(live: LiveObject | undefined, planned: Manifest): bo
 
 /** Whether our field manager owns the field at `path`. */
 export function ownsField(live: LiveObject | undefined, ...path: readonly string[]): boolean {
-  const entries = live?.metadata.managedFields ?? [];
-  let fields: Json | undefined = entries.find(
+  const entry = live?.metadata.managedFields?.find(
     ({ manager, operation }) => manager === FIELD_MANAGER && operation === "Apply",
-  )?.fieldsV1;
-  for (const name of path) fields = isObject(fields) ? fields[`f:${name}`] : undefined;
-  return fields !== undefined;
+  );
+  return (
+    valueAt(
+      entry?.fieldsV1,
+      path.map((name) => `f:${name}`),
+    ) !== undefined
+  );
 }
 
 /**
@@ -66,3 +69,16 @@ export function ownsField(live: LiveObject | undefined, ...path: readonly string
  */
 export const provablyAppliedByUs = (live: LiveObject | undefined): boolean =>
   ownsField(live, "metadata", "annotations", REPLACE_TOKEN);
+
+/** Whether the object has one of Flux's policies, which Flux reads from a label or an annotation, in any letter case. */
+export function hasPolicy(object: LiveObject | undefined, key: string, value: string): boolean {
+  return [label(object, key), annotation(object, key)].some((found) => found?.toLowerCase() === value);
+}
+
+/** The policy, as `key: value`, that keeps Flux from pruning the object. Flux 2.7 prunes one that has `ssa: Ignore`. */
+export function pruneOptOut(live: LiveObject, { prunesIgnored = false } = {}): string | undefined {
+  const policies = { [PRUNE]: "disabled", [RECONCILE]: "disabled", ...(!prunesIgnored && { [SSA]: "ignore" }) };
+  return Object.entries(policies)
+    .find(([key, value]) => hasPolicy(live, key, value))
+    ?.join(": ");
+}

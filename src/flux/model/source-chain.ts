@@ -1,12 +1,6 @@
 import type { ObjectKind } from "../../kube/live";
 import { idOf, type ObjectRef, refOf } from "../../kube/object";
-import { FLUX_KINDS, type FluxObject } from "./kinds";
-
-interface SourceRef {
-  readonly kind: string;
-  readonly name: string;
-  readonly namespace?: string;
-}
+import { FLUX_KINDS, type FluxObject, type SourceRef } from "./kinds";
 
 /** The fields with which a Kustomization, a HelmRelease, a source or an ArtifactGenerator names what it reads. */
 interface SourceFields {

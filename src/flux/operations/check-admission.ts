@@ -1,7 +1,7 @@
 import { DENIED_BY_ADMISSION } from "../../kube/admission";
 import type { KubeClient } from "../../kube/client";
 import { idOf, type Manifest, refOf } from "../../kube/object";
-import { Failure } from "../../lib/failure";
+import { Failure, problemIn } from "../../lib/failure";
 import { FIELD_MANAGER, isAppliedAs } from "../model/metadata";
 
 /** Applies the object as a dry run, unless it is applied already. Fails if an admission webhook or policy blocks it. */
@@ -11,10 +11,9 @@ export async function checkAdmission(cluster: KubeClient, object: Manifest): Pro
   try {
     await cluster.apply(object, FIELD_MANAGER, { dryRun: true });
   } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    const { code, evidence = [] } = error.problem;
+    const { evidence = [], ...problem } = problemIn(error);
     // Other refusals are left to the Kubernetes provider, which can replace an object whose immutable field changes.
-    if (code === "admission-refused" && !DENIED_BY_ADMISSION.test(evidence.join())) return;
-    throw new Failure({ ...error.problem, evidence: [`${idOf(object)} cannot be applied.`, ...evidence] });
+    if (problem.code === "admission-refused" && !DENIED_BY_ADMISSION.test(evidence.join())) return;
+    throw new Failure({ ...problem, evidence: [`${idOf(object)} cannot be applied.`, ...evidence] });
   }
 }

@@ -1,7 +1,7 @@
 import type { KubeClient } from "../../kube/client";
 import { annotation, KINDS, label, type LiveObject, type ObjectKind } from "../../kube/live";
 import { groupOf, idOf } from "../../kube/object";
-import { Failure } from "../../lib/failure";
+import { Failure, problemIn, reasonOf } from "../../lib/failure";
 import { retry, type RetryContext } from "../../lib/retry";
 import { CREATED, FIELD_MANAGER } from "../model/metadata";
 import { stateConfigMapRef } from "../model/stored";
@@ -35,10 +35,8 @@ export async function deleteNamespaceIfOurs(cluster: KubeClient, name: string, c
     const goal = `the contents of namespace ${name}`;
     contents = await retry(goal, context, () => namespaceContents(cluster, name), { attempts: 4 });
   } catch (error) {
-    if (!(error instanceof Failure)) throw error;
     // An aggregated API that is down must not block the destroy.
-    const { cause, evidence: [reason = cause] = [] } = error.problem;
-    context.report(`Keeping namespace ${name}, whose contents cannot all be listed: ${reason}`);
+    context.report(`Keeping namespace ${name}, whose contents cannot all be listed: ${reasonOf(problemIn(error))}`);
     return;
   }
   const foreign = contents.map(idOf).filter((id) => id !== idOf(stateConfigMapRef(name)));

@@ -1,10 +1,11 @@
 import { readPolicy } from "../../guard/record";
 import { type GuardedRun, guardedRunsOf, guardRef } from "../../guard/runs";
-import { type KubeClient, withFallback } from "../../kube/client";
+import { type KubeClient } from "../../kube/client";
 import { annotation, type Crd, type Deployment, kindDefinedBy, KINDS, label, type LiveObject } from "../../kube/live";
 import { idOf, type ObjectRef } from "../../kube/object";
 import { deniedRights } from "../../kube/rights";
 import { withoutSecretValues } from "../../kube/secret-values";
+import { withFallback } from "../../lib/failure";
 import { type CrdVersions, droppedVersions } from "../model/crd-versions";
 import type { InstallRef } from "../model/install-ref";
 import { COMPONENT_KINDS, FLUX_KINDS } from "../model/kinds";

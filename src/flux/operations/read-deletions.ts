@@ -1,19 +1,13 @@
-import { type KubeClient, withFallback } from "../../kube/client";
-import { annotation, type Crd, kindDefinedBy, KINDS, label, type LiveObject, type ObjectKind } from "../../kube/live";
-import { groupOf, idOf, type ObjectRef, refOf } from "../../kube/object";
+import { type KubeClient } from "../../kube/client";
+import { type Crd, isKind, kindDefinedBy, KINDS, label, type LiveObject } from "../../kube/live";
+import { idOf, type ObjectRef, refOf } from "../../kube/object";
+import { withFallback } from "../../lib/failure";
 import type { Deletion } from "../model/deletion";
 import { inventoryEntries } from "../model/inventory";
-import { FLUX_KINDS, type FluxObject } from "../model/kinds";
-import { INSTANCE, isPartOfFlux, PRUNE, RECONCILE, SSA } from "../model/metadata";
+import { FLUX_KINDS, type FluxObject, isHelmRelease, isKustomization } from "../model/kinds";
+import { INSTANCE, isPartOfFlux, pruneOptOut } from "../model/metadata";
 import { LiveObjects } from "./live-objects";
 import { namespaceContents } from "./namespace";
-
-/** Flux 2.7 prunes an object that has `ssa: Ignore`, and later releases do not. */
-export function optsOutOfPruning(live: LiveObject, { prunesIgnored = false } = {}): boolean {
-  const has = (key: string, value: string): boolean =>
-    [label(live, key), annotation(live, key)].some((found) => found?.toLowerCase() === value);
-  return has(PRUNE, "disabled") || has(RECONCILE, "disabled") || (!prunesIgnored && has(SSA, "ignore"));
-}
 
 /** Whether what a Kustomization or a HelmRelease has applied goes when it is deleted. */
 export function deletesInventory({ kind, spec = {} }: FluxObject): boolean {
@@ -38,7 +32,7 @@ export function readDeletions(
   async function pruned(ref: ObjectRef, above: readonly string[]): Promise<Deletion | null> {
     const live = await withFallback(objects.get(ref), "unreadable" as const, ["missing-rights"]);
     if (live === "unreadable") return { ref, dependents: [], note: "which may not be read" };
-    return live && !optsOutOfPruning(live, options) ? deleted(live, above) : null;
+    return live && !pruneOptOut(live, options) ? deleted(live, above) : null;
   }
 
   async function deleted(live: LiveObject, above: readonly string[]): Promise<Deletion> {
@@ -51,22 +45,20 @@ export function readDeletions(
   }
 
   async function contentsOf(ref: ObjectRef, above: readonly string[]): Promise<Pick<Deletion, "dependents" | "note">> {
-    const is = (kind: ObjectKind): boolean =>
-      ref.kind === kind.kind && groupOf(ref.apiVersion) === groupOf(kind.apiVersion);
     const all = async (contents: readonly LiveObject[]): Promise<{ dependents: Deletion[] }> => ({
       dependents: await Promise.all(contents.map((live) => deleted(live, above))),
     });
-    if (is(KINDS.namespace)) return all(await namespaceContents(cluster, ref.name));
-    if (is(KINDS.crd)) {
+    if (isKind(KINDS.namespace, ref)) return all(await namespaceContents(cluster, ref.name));
+    if (isKind(KINDS.crd, ref)) {
       const crd = await cluster.get<Crd>(ref);
       return all(crd ? await cluster.list(kindDefinedBy(crd), { metadataOnly: true }) : []);
     }
-    const owner = (is(FLUX_KINDS.kustomization) || is(FLUX_KINDS.helmRelease)) && (await cluster.get<FluxObject>(ref));
+    const owner = (isKustomization(ref) || isHelmRelease(ref)) && (await cluster.get<FluxObject>(ref));
     if (!owner || !deletesInventory(owner)) return { dependents: [] };
 
     const inventory = inventoryEntries(owner);
     const asListed = inventory.map((entry) => ({ ref: entry, dependents: [] }));
-    if (is(FLUX_KINDS.helmRelease)) return { dependents: asListed, note: "whose Helm release would be uninstalled" };
+    if (isHelmRelease(ref)) return { dependents: asListed, note: "whose Helm release would be uninstalled" };
     if (owner.spec?.kubeConfig) return { dependents: asListed, note: "which applies to another cluster" };
     return {
       dependents: (await Promise.all(inventory.map((entry) => pruned(entry, above)))).filter((found) => found !== null),

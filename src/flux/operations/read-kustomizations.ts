@@ -1,30 +1,16 @@
-import { type KubeClient, withFallback } from "../../kube/client";
+import { type KubeClient } from "../../kube/client";
 import type { ObjectRef } from "../../kube/object";
+import { withFallback } from "../../lib/failure";
 import { BUILD_KINDS, FLUX_KINDS, type FluxObject } from "../model/kinds";
 import { variablesIn, type VariablesObject } from "../model/variables";
 
-/** Every Kustomization, source, ArtifactGenerator and HelmRelease, with only the fields that the prune proof reads. */
+/** Every Kustomization, source, ArtifactGenerator and HelmRelease. */
 export async function readKustomizations(cluster: KubeClient): Promise<FluxObject[]> {
-  const [releases, ...lists] = await Promise.all([
-    withFallback(cluster.list<FluxObject>(FLUX_KINDS.helmRelease), [], ["missing-rights"]),
+  const lists = await Promise.all([
     ...BUILD_KINDS.map((kind) => cluster.list<FluxObject>(kind)),
+    withFallback(cluster.list<FluxObject>(FLUX_KINDS.helmRelease), [], ["missing-rights"]),
   ]);
-  const identity = ({ apiVersion, kind, metadata }: FluxObject): FluxObject => {
-    const { name, namespace, generation, creationTimestamp } = metadata;
-    return { apiVersion, kind, metadata: { name, namespace, generation, creationTimestamp } };
-  };
-  return [
-    ...lists.flat().map((live) => {
-      const { inventory, lastAppliedRevision, lastAttemptedRevision, artifact } = live.status ?? {};
-      const conditions = live.status?.conditions?.map((entry) => ({ ...entry, message: undefined }));
-      const status = { inventory, lastAppliedRevision, lastAttemptedRevision, artifact, conditions };
-      return { ...identity(live), spec: live.spec, status };
-    }),
-    ...releases.map((live) => {
-      const spec = { ...live.spec, values: undefined, postRenderers: undefined };
-      return { ...identity(live), spec, status: { history: live.status?.history?.slice(0, 1) } };
-    }),
-  ];
+  return lists.flat();
 }
 
 export async function readVariables(cluster: KubeClient, ref: ObjectRef): Promise<VariablesObject> {

@@ -1,8 +1,9 @@
 import { idOf, type Manifest } from "../../kube/object";
 import { objectsIn } from "../../kube/parse-manifests";
 import { canonicalJson } from "../../lib/json";
+import type { TextFile } from "../build/kustomization";
 import { PART_OF_FLUX, VERSION } from "../model/metadata";
-import { documentsIn, joinDocuments, type TextFile } from "./documents";
+import { documentsIn, joinDocuments } from "./documents";
 import { type ManagedFiles, statedVersion } from "./managed-files";
 
 /** The text of gotk-components.yaml with our objects, followed by the documents that people added. */

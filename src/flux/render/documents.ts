@@ -1,11 +1,7 @@
 import { isManifest, type Manifest } from "../../kube/object";
 import { Failure } from "../../lib/failure";
 import { parseYaml } from "../../lib/yaml/parse";
-
-export interface TextFile {
-  readonly path: string;
-  readonly text: string;
-}
+import type { TextFile } from "../build/kustomization";
 
 /** One YAML document as it is written, from its `---` to the next. */
 export interface WrittenDocument {

@@ -4,7 +4,7 @@ import { isObject, type Json } from "../../lib/json";
 export interface Field {
   /** Such as `spec.template.spec.containers[manager].args[--concurrent]`. */
   readonly name: string;
-  readonly value: Json;
+  readonly value: string | number | boolean;
 }
 
 /** Each value in `value` that is neither a list nor a mapping. */

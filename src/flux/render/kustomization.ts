@@ -3,7 +3,7 @@ import type { Failure } from "../../lib/failure";
 import { canonicalJson, isObject, type Json } from "../../lib/json";
 import { emitYaml } from "../../lib/yaml/emit";
 import { parseYaml } from "../../lib/yaml/parse";
-import { badKustomization, type KustomizationFile, listIn, readKustomization } from "../build/kustomization";
+import { badKustomization, type TextFile, listIn, readKustomization } from "../build/kustomization";
 
 export const EMPTY_KUSTOMIZATION = "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n";
 
@@ -20,7 +20,7 @@ function managedBlock(text: string): RegExpExecArray | null {
 }
 
 /** Makes `entries` our part of the list under `key`. An entry that somebody already wrote by hand is not repeated. */
-export function withManagedEntries(file: KustomizationFile, key: string, entries: readonly Json[]): string {
+export function withManagedEntries(file: TextFile, key: string, entries: readonly Json[]): string {
   const block = managedBlock(file.text);
   const withBlock = (text: string): string =>
     block ? file.text.slice(0, block.index) + text + file.text.slice(block.index + block[0].length) : file.text;
@@ -41,19 +41,19 @@ export function withManagedEntries(file: KustomizationFile, key: string, entries
   return same ? file.text : edited;
 }
 
-function withoutEmptyKey(file: KustomizationFile, key: string): string {
+function withoutEmptyKey(file: TextFile, key: string): string {
   return file.text.replace(new RegExp(`(?<=^\\uFEFF?)${margin(file)}${key}:[ \\t]*(\\r?\\n|$)`, "m"), "");
 }
 
 /** Adds entries without markers, so that no later run removes them. */
-export function withEntries(file: KustomizationFile, key: string, entries: readonly Json[]): string {
+export function withEntries(file: TextFile, key: string, entries: readonly Json[]): string {
   if (entries.length === 0) return file.text;
   const count = listIn(readKustomization(file), key).length + entries.length;
   return verified({ path: file.path, text: insert(file, key, toLines(entries)) }, key, count);
 }
 
 /** Removes a file that `withEntries` has added to `resources`. */
-export function withoutResource(file: KustomizationFile, name: string): string {
+export function withoutResource(file: TextFile, name: string): string {
   const entries = listIn(readKustomization(file), "resources");
   const others = entries.filter((entry) => comparable(entry) !== comparable(name));
   if (others.length === entries.length) return file.text;
@@ -62,7 +62,7 @@ export function withoutResource(file: KustomizationFile, name: string): string {
 }
 
 /** Puts `lines` at the start of the list under `key`. It edits the text, so that every other byte stays as it is. */
-function insert(file: KustomizationFile, key: string, lines: readonly string[]): string {
+function insert(file: TextFile, key: string, lines: readonly string[]): string {
   const text = /(^|\n)$/.test(file.text) ? file.text : file.text + layOut(file, [""]);
   const document = parseAllDocuments(text, { uniqueKeys: false }).find(({ contents }) => isMap(contents));
   const contents = document?.contents;
@@ -94,7 +94,7 @@ function insert(file: KustomizationFile, key: string, lines: readonly string[]):
 }
 
 /** The indent of the top-level keys. */
-function margin({ text }: KustomizationFile): string {
+function margin({ text }: TextFile): string {
   return /^\uFEFF?( *)["'\w]/m.exec(text)?.[1] ?? "";
 }
 
@@ -106,7 +106,7 @@ function toLines(entries: readonly Json[]): string[] {
         .split("\n");
 }
 
-function layOut({ text }: KustomizationFile, lines: readonly string[], indent = ""): string {
+function layOut({ text }: TextFile, lines: readonly string[], indent = ""): string {
   const newline = text.includes("\r\n") ? "\r\n" : "\n";
   return lines.map((line) => (line === "" ? "" : indent) + line + newline).join("");
 }
@@ -118,7 +118,7 @@ function comparable(entry: Json): string {
     .replace(/^"\.\/|\/"$/g, '"');
 }
 
-function verified(file: KustomizationFile, key: string, count: number): string {
+function verified(file: TextFile, key: string, count: number): string {
   const refuse = (): Failure => badKustomization(file, `is laid out so that "${key}" cannot be edited`);
   const content = parseYaml(file.text, refuse)[0]?.value;
   if (isObject(content) && listIn(content, key).length === count) return file.text;

@@ -1,18 +1,12 @@
 import { isCollection, isNode, parseDocument } from "yaml";
 import { idOf, type Manifest } from "../../kube/object";
 import { objectsIn } from "../../kube/parse-manifests";
-import { canonicalJson, isObject, type Json, objectsAt } from "../../lib/json";
+import { canonicalJson, isObject, type Json, objectsAt, valueAt } from "../../lib/json";
+import type { TextFile } from "../build/kustomization";
 import { FLUX_KINDS } from "../model/kinds";
 import { samePath } from "../model/paths";
 import { describeReference } from "../model/reference";
-import {
-  badGeneratedFile,
-  documentsIn,
-  hasOwnComment,
-  joinDocuments,
-  type TextFile,
-  type WrittenDocument,
-} from "./documents";
+import { badGeneratedFile, documentsIn, hasOwnComment, joinDocuments, type WrittenDocument } from "./documents";
 import type { ManagedFiles } from "./managed-files";
 
 type Place = Pick<ManagedFiles, "path" | "namespace">;
@@ -112,8 +106,4 @@ function withDecidedFields(file: TextFile, found: WrittenDocument, wanted: Writt
 function fieldsOf(value: Json | undefined): string[][] {
   if (!isObject(value)) return [[]];
   return Object.entries(value).flatMap(([key, member]) => fieldsOf(member).map((path) => [key, ...path]));
-}
-
-function valueAt(object: Json | undefined, path: readonly string[]): Json | undefined {
-  return path.reduce((value, key) => (isObject(value) ? value[key] : undefined), object);
 }

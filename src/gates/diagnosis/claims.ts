@@ -1,7 +1,6 @@
 import type { KubeClient } from "../../kube/client";
-import { KINDS, type LiveObject, type Pod } from "../../kube/live";
+import { type Event, KINDS, type LiveObject, type Pod } from "../../kube/live";
 import { type Json, objectsAt } from "../../lib/json";
-import type { Event } from "./pods";
 import { type Symptom, symptom } from "./symptoms";
 
 /** The claims that keep `pods` from starting. The event that says why is often not a warning. */

@@ -1,8 +1,9 @@
-import { type KubeClient, withFallback } from "../../kube/client";
+import { type KubeClient } from "../../kube/client";
 import {
   annotation,
   type ContainerStatus,
   type Deployment,
+  type Event,
   hasEnded,
   KINDS,
   type LiveObject,
@@ -10,13 +11,7 @@ import {
   type Pod,
   type Termination,
 } from "../../kube/live";
-
-export interface Event extends LiveObject {
-  readonly involvedObject: { readonly uid?: string };
-  readonly reason?: string;
-  readonly message?: string;
-  readonly lastTimestamp?: string | null;
-}
+import { withFallback } from "../../lib/failure";
 
 interface EndpointSlice extends LiveObject {
   readonly endpoints?:

@@ -1,9 +1,17 @@
 import { controllerRollout } from "../../flux/model/controllers";
 import type { InstallRef } from "../../flux/model/install-ref";
-import { condition, type ContainerStatus, type Deployment, type LiveObject, ownedBy, type Pod } from "../../kube/live";
+import {
+  condition,
+  type ContainerStatus,
+  type Deployment,
+  type Event,
+  type LiveObject,
+  ownedBy,
+  type Pod,
+} from "../../kube/live";
 import { idOf } from "../../kube/object";
 import { isObject, tryParseJson } from "../../lib/json";
-import { type Event, lastCrash, type ObservedPod, type PodsState } from "./pods";
+import { lastCrash, type ObservedPod, type PodsState } from "./pods";
 
 /** One message from the cluster that may explain why a gate is waiting. */
 export interface Symptom {

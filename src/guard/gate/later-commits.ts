@@ -3,9 +3,9 @@ import { collectBuildInputs } from "../../flux/build/inputs";
 import { buildsFrom, type InstallRef } from "../../flux/model/install-ref";
 import { normalizeSpecPath } from "../../flux/model/paths";
 import { commitOf } from "../../flux/model/revision";
-import { withFallback } from "../../kube/client";
 import type { Manifest } from "../../kube/object";
 import { objectsIn } from "../../kube/parse-manifests";
+import { withFallback } from "../../lib/failure";
 import type { Source, SourceStateRequest } from "../../sources/source";
 import type { Denial } from "../denials";
 

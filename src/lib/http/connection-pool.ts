@@ -5,6 +5,7 @@ import { checkServerIdentity } from "node:tls";
 import { urlToHttpOptions } from "node:url";
 import { HttpsProxyAgent } from "https-proxy-agent";
 import { SocksProxyAgent } from "socks-proxy-agent";
+import { cached } from "../batch";
 import { hostOf } from "./proxy";
 
 export interface Tls {
@@ -53,7 +54,7 @@ export class ConnectionPool {
 
     return (secure ? https : http).request({
       ...options,
-      agent: this.agent(`${url.protocol} ${proxy.href}`, () => this.tunnel(proxy)),
+      agent: cached(this.agents, `${url.protocol} ${proxy.href}`, () => this.tunnel(proxy)),
       // In a tunnel to an IP address, Node would check the certificate against the proxy's name.
       checkServerIdentity: (_, certificate) => checkServerIdentity(tls?.servername ?? hostOf(url), certificate),
     });
@@ -69,7 +70,10 @@ export class ConnectionPool {
 
   private direct(options: https.RequestOptions): http.ClientRequest {
     const { Agent, request } = options.protocol === "https:" ? https : http;
-    return request({ ...options, agent: this.agent(String(options.protocol), () => new Agent(AGENT_OPTIONS)) });
+    return request({
+      ...options,
+      agent: cached(this.agents, String(options.protocol), () => new Agent(AGENT_OPTIONS)),
+    });
   }
 
   private tunnel(proxy: URL): http.Agent {
@@ -78,11 +82,5 @@ export class ConnectionPool {
     if (proxy.protocol.startsWith("http")) return new HttpsProxyAgent(proxy, { ...AGENT_OPTIONS, signal });
     // Go lets the proxy resolve host names for both socks5 and socks5h. This agent does so only for socks5h.
     return new SocksProxyAgent(proxy.href.replace(/^socks5:/, "socks5h:"), AGENT_OPTIONS);
-  }
-
-  private agent(key: string, create: () => http.Agent): http.Agent {
-    const agent = this.agents.get(key) ?? create();
-    this.agents.set(key, agent);
-    return agent;
   }
 }

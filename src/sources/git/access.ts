@@ -1,11 +1,11 @@
-import { REFUSED, type Validation } from "../../args/fields";
+import { type Validation } from "../../args/fields";
 import type { Arguments } from "../../args/schema";
 import { asHttp, asSsh, transportOf } from "../../args/urls";
 import type { Forge } from "../../forges/forge";
 import type { GitAccess, HttpAccess, SshAccess } from "../../git/remote";
 import { checkKey, openPem, type SshKey } from "../../git/ssh/key";
 import { InvalidValue } from "../../lib/invalid-value";
-import { hasUnknown, whenKnown } from "../../lib/unknown";
+import { hasUnknown, UNKNOWN, whenKnown } from "../../lib/unknown";
 
 export interface GitAccessByRole {
   readonly push: GitAccess;
@@ -96,7 +96,7 @@ function isOtherServer(url: string | undefined, pushUrl: string): boolean {
 }
 
 function repositoryUrl({ git }: Arguments, forge: Forge | undefined, transport: Transport): string {
-  return git?.url ?? forge?.cloneUrl(transport) ?? REFUSED;
+  return git?.url ?? forge?.cloneUrl(transport) ?? UNKNOWN;
 }
 
 function wantsHttp({ http, githubApp }: AccessArgs): boolean {
@@ -193,7 +193,7 @@ function sshAccess(
 export function readKey(path: string, { privateKey, passphrase }: SshKey, validation: Validation): SshKey {
   const key = { privateKey, passphrase: passphrase === "" ? undefined : passphrase };
   if (hasUnknown(key)) return key;
-  return validation.attempt(path, () => checkKey(key)) ?? { privateKey: REFUSED };
+  return validation.attempt(path, () => checkKey(key)) ?? { privateKey: UNKNOWN };
 }
 
 function httpAccess({ http = {}, githubApp, proxy }: AccessArgs, url: string, forge: Forge | undefined): HttpAccess {

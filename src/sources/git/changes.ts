@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { posix } from "node:path";
 import { collectBuildInputs } from "../../flux/build/inputs";
-import { type KustomizationFile, kustomizationIn, resourcesOf } from "../../flux/build/kustomization";
+import { type TextFile, kustomizationIn, resourcesOf } from "../../flux/build/kustomization";
 import { holdsComponents, updatedComponents, withoutComponents } from "../../flux/render/components-file";
 import { EMPTY_KUSTOMIZATION, withEntries, withManagedEntries, withoutResource } from "../../flux/render/kustomization";
 import {
@@ -87,7 +87,7 @@ async function profilesChanges(
   return text === file.text ? {} : { [path]: text === "" ? null : text };
 }
 
-function withoutDeletedProfiles(file: KustomizationFile, folder: string, changes: FileChanges): KustomizationFile {
+function withoutDeletedProfiles(file: TextFile, folder: string, changes: FileChanges): TextFile {
   const isDeleted = changes[`${folder}/${PROFILES_FILE}`] === null;
   return isDeleted ? { path: file.path, text: withoutResource(file, PROFILES_FILE) } : file;
 }

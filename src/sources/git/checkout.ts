@@ -8,7 +8,7 @@ import { sameRepository } from "../../git/remote";
 import type { Repository } from "../../git/repository";
 import { Tree } from "../../git/tree";
 import { cached } from "../../lib/batch";
-import { Failure } from "../../lib/failure";
+import { problemIn } from "../../lib/failure";
 import type { SourceStateRequest } from "../source";
 import { changesToAdd } from "./changes";
 import { findTag, type TagReference } from "./tags";
@@ -38,16 +38,11 @@ export function checkoutOpener(
       return unreadable(`its ${kind} is not the source that we push to`);
 
     if (fromMirror) {
-      try {
-        return await retryMirror(async (mirror) => {
-          const name = await nameIn(mirror);
-          const tip = name === undefined ? undefined : await mirror.fetchRef(name);
-          return tip === undefined ? undefined : new Tree(mirror, tip);
-        });
-      } catch (error) {
-        if (!(error instanceof Failure)) throw error;
-        return unreadable(`sync.url cannot be read from here: ${error.problem.cause}`);
-      }
+      return retryMirror(async (mirror) => {
+        const name = await nameIn(mirror);
+        const tip = name === undefined ? undefined : await mirror.fetchRef(name);
+        return tip === undefined ? undefined : new Tree(mirror, tip);
+      }).catch((error: unknown) => unreadable(`sync.url cannot be read from here: ${problemIn(error).cause}`));
     }
     const name = await nameIn(repository);
     const commit = name === undefined ? undefined : await fetch(name);

@@ -1,7 +1,7 @@
 import type { GitEndpoint } from "../../git/remote";
 import { Repository } from "../../git/repository";
 import type { ErrorCode } from "../../lib/error-codes";
-import { Failure } from "../../lib/failure";
+import { problemIn } from "../../lib/failure";
 import type { Step } from "../../lib/step";
 
 export interface ClusterEndpoint {
@@ -23,8 +23,8 @@ export function checkClusterAccess(
     try {
       await repository.git(["ls-remote", "origin", `refs/heads/${branch}`]);
     } catch (error) {
-      if (sameServer || !(error instanceof Failure) || !LOCAL_ERRORS.includes(error.problem.code)) throw error;
-      step.log("info", `The sync credentials are left for Flux to prove, since from here ${error.problem.cause}.`);
+      const { cause } = problemIn(error, sameServer ? [] : LOCAL_ERRORS);
+      step.log("info", `The sync credentials are left for Flux to prove, since from here ${cause}.`);
     }
   });
 }

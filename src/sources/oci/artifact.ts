@@ -3,8 +3,8 @@ import type { Reference } from "../../flux/model/reference";
 import { highestTags } from "../../flux/model/semver";
 import type { Patch } from "../../flux/render/patch";
 import { sha256 } from "../../lib/digest";
-import { Failure } from "../../lib/failure";
-import { isObject, type Json, type JsonObject } from "../../lib/json";
+import { Failure, problemIn } from "../../lib/failure";
+import { type JsonObject, objectsAt, valueAt } from "../../lib/json";
 import { readYaml } from "../../lib/yaml/parse";
 import { unpackLayer } from "./registry/layer";
 import type { Registry } from "./registry/registry";
@@ -33,17 +33,16 @@ export async function findArtifact(registry: Registry, ref: Reference): Promise<
 
 /** The `layerSelector.mediaType` that the patches give the source. The artifact is read before they are built. */
 export function selectedMediaType(patches: readonly Patch[]): string | undefined {
-  const selected = (value: Json | undefined, path: string): string[] => {
-    if (typeof value === "string") return path === "/spec/layerSelector/mediaType" ? [value] : [];
-    return isObject(value) ? Object.entries(value).flatMap(([key, item]) => selected(item, `${path}/${key}`)) : [];
-  };
   const bodies = patches.filter(({ patch }) => patch.includes("layerSelector")).map(({ patch }) => readYaml(patch));
-  const found = bodies.flatMap((body) =>
-    Array.isArray(body)
-      ? body.filter(isObject).flatMap(({ path, value }) => (typeof path === "string" ? selected(value, path) : []))
-      : selected(body, ""),
+  // A merge patch is one operation on the whole object.
+  const operations = bodies.flatMap((body) => (Array.isArray(body) ? objectsAt(body) : { path: "", value: body }));
+  const field = "/spec/layerSelector/mediaType";
+  const found = operations.map(({ path, value }) =>
+    typeof path === "string" && `${field}/`.startsWith(`${path}/`)
+      ? valueAt(value, field.slice(path.length).split("/").slice(1))
+      : undefined,
   );
-  return found.at(-1);
+  return found.findLast((value) => typeof value === "string");
 }
 
 /** An artifact past our limits opens as unreadable, since Flux has no such limits. */
@@ -57,8 +56,7 @@ export async function filesOf(
   try {
     files = await unpackLayer(await registry.layer(manifest, mediaType), url);
   } catch (error) {
-    if (!(error instanceof Failure) || error.problem.code !== "too-large") throw error;
-    return unreadableTree(revision.split("@").at(-1), error.problem.cause);
+    return unreadableTree(revision.split("@").at(-1), problemIn(error, ["too-large"]).cause);
   }
   const leaves = [...files].map(([path, bytes]): [string, Leaf] => [
     path,

@@ -1,9 +1,10 @@
-import { REFUSED, type Validation } from "../../args/fields";
+import { type Validation } from "../../args/fields";
 import type { Arguments } from "../../args/schema";
 import { DEFAULTS } from "../../args/settings";
 import type { SourceConfig } from "../../args/source";
 import type { Reference } from "../../flux/model/reference";
 import type { Forge } from "../../forges/forge";
+import { UNKNOWN } from "../../lib/unknown";
 import type { RegistryAccess } from "./registry/registry";
 
 type OciArguments = NonNullable<Arguments["oci"]>;
@@ -19,7 +20,7 @@ const GIT_ARGUMENTS = ["branch", "rootResources"] as const;
 const SYNC_ARGUMENTS_OF_ANY_SOURCE = ["name", "kustomizationName", "rootInterval", "retryInterval", "ignore", "proxy"];
 
 export function readOciSource(args: Arguments, validation: Validation, forge: Forge | undefined): OciSourceConfig {
-  const { oci = { url: REFUSED }, secretName = DEFAULTS.secretName } = args;
+  const { oci = { url: UNKNOWN }, secretName = DEFAULTS.secretName } = args;
   checkOciRules(oci, args, forge, validation);
   const { url, tag, semver, digest, insecure, username, password, caCertificate, proxy, verify } = oci;
   const provider = oci.provider === "generic" ? undefined : oci.provider;

@@ -1,6 +1,6 @@
 import { type Artifact, artifactOpener } from "../../../src/flux/build/artifact";
 import type { CopyOperation } from "../../../src/flux/build/artifact-generator";
-import { compareBuildInputs } from "../../../src/flux/build/compare";
+import { inputsComparer } from "../../../src/flux/build/compare";
 import { entriesAt, type FileTree, treeOf } from "../../../src/flux/build/file-tree";
 import { treeOfFiles } from "../../support/file-tree";
 
@@ -31,12 +31,9 @@ describe("a folder", () => {
 
   test("that has become empty is built, and one that is excluded is not", async () => {
     const at = (path: string, ignore: string) => ({ after: { artifact: source({ ignore }), path, components: [] } });
-    const results = await compareBuildInputs(
-      [at("apps/web", "*.yaml"), at("apps/web", "web/")],
-      async () => tree,
-      new Map(),
-    );
-    expect(results).toMatchObject([{ after: { inputs: { autoDiscovered: [] } } }, { after: { absent: true } }]);
+    const compare = inputsComparer(async () => tree);
+    expect(await compare(at("apps/web", "*.yaml"))).toMatchObject({ after: { inputs: { autoDiscovered: [] } } });
+    expect(await compare(at("apps/web", "web/"))).toEqual({ after: {} });
   });
 
   test("stays when it holds only a symlink, and stands for a submodule that is not fetched", async () => {

@@ -1,5 +1,5 @@
 import { sha256 } from "../../../lib/digest";
-import { Failure } from "../../../lib/failure";
+import { withFallback } from "../../../lib/failure";
 import type { Tls } from "../../../lib/http/connection-pool";
 import { followRedirects, nextUrl } from "../../../lib/http/redirects";
 import { type HttpResponse, NetworkError, request } from "../../../lib/http/request";
@@ -106,10 +106,7 @@ export class Registry {
       this.base = new URL(`${protocol}//${locationOf(this.access.url).host}${this.base.pathname}`);
       return this.send(new URL("/v2/", this.base), "", undefined, MAX_REPLY_BYTES);
     };
-    await ping("https:").catch((error: unknown) => {
-      if (error instanceof Failure && error.problem.code === "registry-unreachable") return ping("http:");
-      throw error;
-    });
+    if (!(await withFallback(ping("https:"), false, ["registry-unreachable"]))) await ping("http:");
     this.hasAnswered = true;
   }
 
