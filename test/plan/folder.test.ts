@@ -1,7 +1,7 @@
 import { overwrittenFields } from "../../src/flux-folder/overwritten";
 import { idOf, type Manifest } from "../../src/kube/object";
 import { objectsIn } from "../../src/kube/parse-manifests";
-import { hasUnknown } from "../../src/lib/unknown";
+import { hasUnknown, UNKNOWN } from "../../src/lib/unknown";
 import { GPG_KEY, SSH_URL } from "../support/arguments";
 import { accepted, desiredOf, emptyCluster, ID, installedCluster, planFor } from "./fixtures";
 
@@ -85,7 +85,8 @@ describe("prerequisites", () => {
   });
 
   test("may be anything until Git can be read, so a saved plan allows for every phase", () => {
-    const planned = accepted(planFor(desiredOf(), installedCluster(), { source: {}, prerequisites: [] }));
+    const inPreview = desiredOf({}, UNKNOWN);
+    const planned = accepted(planFor(inPreview, installedCluster(), { source: {}, prerequisites: [] }));
     expect(hasUnknown(planned.rerunTokens.phases)).toBe(true);
   });
 });

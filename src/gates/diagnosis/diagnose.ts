@@ -8,6 +8,7 @@ import {
   type SuspectObject,
 } from "./rule";
 import { DIAGNOSIS_RULES } from "./rules";
+import { ARTIFACT_PATH } from "./service-rules";
 import type { Symptom } from "./symptoms";
 import { TEMPORARY_ERROR } from "./underlying-errors";
 
@@ -45,7 +46,7 @@ export function diagnose(
  * Flux down. Once Flux has the artifact, earlier failed downloads no longer matter.
  */
 function relevantSymptoms(waiting: readonly Symptom[], background: readonly Symptom[]): Symptom[] {
-  const downloads = background.filter(({ text }) => /\/(git|oci)repository\//.test(text));
+  const downloads = background.filter(({ text }) => new RegExp(ARTIFACT_PATH).test(text));
   const others = background.filter((symptom) => !downloads.includes(symptom));
   const downloading = waiting.some(({ text }) => /Fetching manifests|ArtifactFailed|that we requested/.test(text));
   return downloading ? [...waiting, ...downloads, ...others] : [...waiting, ...others];

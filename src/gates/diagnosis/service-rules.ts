@@ -1,7 +1,11 @@
+import { SOURCE_KINDS } from "../../flux/model/kinds";
 import { type DiagnosisRule, pattern, type RuleMatch, UNTIL_TIMEOUT } from "./rule";
 
+/** How source-controller's URL of an artifact starts. */
+export const ARTIFACT_PATH = `/(?:${SOURCE_KINDS.map(({ kind }) => kind.toLowerCase()).join("|")})/`;
+
 /** A controller's request to one of Flux's Services. */
-const SERVICE_CALL = String.raw`(?:Get|Post|GET|POST) \\?"?http://(?<host>[^/\s]+)(?<artifact>/(?:git|oci)repository)?(?:.*(?<lookup>lookup ))?.*`;
+const SERVICE_CALL = String.raw`(?:Get|Post|GET|POST) \\?"?http://(?<host>[^/\s]+)(?<artifact>${ARTIFACT_PATH})?(?:.*(?<lookup>lookup ))?.*`;
 
 function unreachableService({ subject, groups, namespace, endpoints }: RuleMatch): string {
   const service = groups.artifact ? "source-controller" : "notification-controller";
