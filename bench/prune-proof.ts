@@ -10,7 +10,7 @@ export interface BranchChange {
   readonly unchangedPreviews: readonly number[];
   readonly previews: readonly number[];
   readonly update: number;
-  /** The largest step of a preview of the change. */
+  /** The peak memory of the program in a preview of the change. */
   readonly megabytes: number;
 }
 

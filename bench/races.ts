@@ -88,11 +88,18 @@ export const RACES: readonly Race[] = [
   },
 ];
 
+/** For its first 10 s, a kubelet delays each new pod's probes by a random time of up to 10 s, whichever tool made the pod. */
+async function nodeToSettle({ sandbox }: Arena): Promise<void> {
+  const [node] = await sandbox.cluster.list<{ metadata: { creationTimestamp: string } }>("/api/v1/nodes");
+  await sleep(Math.max(0, Date.parse(node?.metadata.creationTimestamp ?? "") + 10_000 - Date.now()));
+}
+
 export function runRace(race: Race, tool: Tool, timeline: boolean): Promise<Run> {
   return Arena.use({ files: race.files }, async (arena) => {
     const { repository, sandbox } = arena;
     if (race.keyDelay === undefined) await arena.registerKey();
     await race.prepare?.(arena, tool);
+    await nodeToSettle(arena);
     const countCommits = async (): Promise<number> => Number(await repository.git(["rev-list", "--count", "main"]));
     const [commits, connections] = [await countCommits(), sandbox.git.connections()];
 

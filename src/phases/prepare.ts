@@ -20,4 +20,5 @@ export async function prepare(phase: Phase): Promise<void> {
     const warning = await onCluster(phase, apply, `Applying ${idOf(object)}`);
     if (warning !== undefined) step.log("warn", redact(warning, secretValues(object)));
   }
+  step.report("Flux's CRDs are served");
 }
