@@ -4,7 +4,7 @@ import { serviceAccountsIn } from "../flux/model/controllers";
 import { SYNC_KINDS } from "../flux/model/kinds";
 import { openCluster } from "../flux/operations/open-cluster";
 import { KINDS } from "../kube/live";
-import type { Manifest } from "../kube/object";
+import { idOf, type Manifest } from "../kube/object";
 import { commit } from "../phases/commit";
 import { controllersGate } from "../phases/controllers-gate";
 import type { Phase } from "../phases/phase";
@@ -99,7 +99,15 @@ export async function register(
   const neededToStart = await objects(isNeededToStart, namespace);
   // The first readiness probe is the longest wait of a run, so the Deployments follow only what their pods need.
   const prepared = await registerPhase(CHILD.prepare, { after: [...namespace, ...neededToStart] }, prepare);
-  const deployments = await objects(({ kind }) => kind === "Deployment", [prepared.resource]);
+  // A kubelet pulls one image at a time, and source-controller takes longest to become ready after that.
+  const first = await objects(
+    (object) => idOf(object) === `Deployment/${config.namespace}/source-controller`,
+    [prepared.resource],
+  );
+  const deployments = [
+    ...first,
+    ...(await objects(({ kind }) => kind === "Deployment", [prepared.resource, ...first])),
+  ];
   const others = await objects(({ kind }) => !SYNC_KINDS.includes(kind), deployments);
   for (const planned of plan.objects.filter(isCrd)) registerCrd(context, planned);
   const tokens = ["data.git", "data.health", "data.secrets", ...(config.source.ref ? ["data.revision"] : [])];

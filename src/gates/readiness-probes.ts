@@ -4,10 +4,10 @@ import { type KubeClient } from "../kube/client";
 import { hasEnded, KINDS, type Pod } from "../kube/live";
 import { withFallback } from "../lib/failure";
 
-const EVERY_MS = 400;
+const EVERY_MS = 200;
 
 /** A pod that takes longer has a fault or stands by for the leader, and is left to the probe's own period. */
-const MAX_REQUESTS_PER_POD = 25;
+const MAX_REQUESTS_PER_POD = 50;
 
 /**
  * The kubelet probes a controller's readiness every 10 s, and also whenever a pod changes that is not ready. So this
