@@ -29,7 +29,7 @@ export function batched<Key, Value>(loadAll: (keys: Key[]) => Promise<readonly V
 /** Gives a function that runs each piece of work once the earlier ones have ended. */
 export function queue(): <T>(work: () => Promise<T>) => Promise<T> {
   let last: Promise<unknown> = Promise.resolve();
-  return (work) => (last = last.then(work, work)) as ReturnType<typeof work>;
+  return (work) => (last = last.then(work, work));
 }
 
 export function cached<Key, Value>(

@@ -5,7 +5,7 @@ export const POLICY = "/apis/admissionregistration.k8s.io/v1/validatingadmission
 /** Source for the start of a program, in which the prune proof then passes every change. */
 export const PROOF_PASSES = `
   const dist = require("path").dirname(require.resolve("@pulumi-gitops/flux-bootstrap"));
-  require(dist + "/plan/prune/proof").provePruning = async () => ({ hasChanges: true, findings: [], parents: {}, moved: [] });
+  require(dist + "/prune/proof").provePruning = async () => ({ hasChanges: true, findings: [], parents: {}, moved: [] });
 `;
 
 export async function expectNoGuard(world: World): Promise<void> {
