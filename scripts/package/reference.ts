@@ -1,6 +1,16 @@
 import type { Property, Schema, SchemaType } from "./schema";
 
-const INTRODUCTION = `Names are TypeScript's. An argument marked *plain* cannot be an output of another resource, though its members may be.`;
+const EXAMPLE = `new FluxBootstrap("flux", {
+  version: "v2.8.8",
+  context: "prod",
+  github: { repository: "acme/fleet" },
+  path: "clusters/prod",
+});`;
+
+const INTRODUCTION = [
+  ["```ts", EXAMPLE, "```"].join("\n"),
+  "Names are TypeScript's. An argument marked *plain* cannot be an output of another resource, though its members may be.",
+].join("\n\n");
 
 /** docs/reference.md. It throws for a member without a doc comment. */
 export function renderReference({ resources, types }: Schema): string {

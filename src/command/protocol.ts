@@ -41,6 +41,9 @@ export interface Reply {
   readonly stderr?: string;
 }
 
-/** The state stores a Command's output in this form, so later releases must be able to read it. */
-export const toStdout = (output: unknown, code?: string): string => JSON.stringify({ output, code });
+/**
+ * The state stores a Command's output in this form, so later releases must be able to read it. Pulumi's diff hides a key that
+ * starts with two underscores.
+ */
+export const toStdout = (output: unknown, code?: string): string => JSON.stringify({ output, __code: code });
 export const fromStdout = (stdout = ""): unknown => (JSON.parse(stdout || "{}") as { output?: unknown }).output;

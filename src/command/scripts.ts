@@ -22,7 +22,7 @@ export function clientScript(call: Call): string {
  */
 export function teardownScript(call: Call, input: object): string {
   return `if (process.argv[2] === "uninstall") {
-  const { output, code = "" } = JSON.parse(process.env.PULUMI_COMMAND_STDOUT || "{}");
+  const { output, __code: code = "" } = JSON.parse(process.env.PULUMI_COMMAND_STDOUT || "{}");
   delete process.env.PULUMI_COMMAND_STDOUT;
   if (require("crypto").createHash("sha256").update(code).digest("hex") === "${sha256(teardownCode())}") {
     const text = require("zlib").brotliDecompressSync(Buffer.from(code, "base64")).toString();
