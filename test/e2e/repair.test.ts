@@ -125,6 +125,15 @@ test("a newer Flux in Git is never reverted", async () => {
   await world.repository.commit({ [path]: original });
 });
 
+test("after the push key is revoked, a preview fails, and one with a refresh shows the repair", async () => {
+  const key = (await world.repository.deployKeys()).find(({ readOnly }) => !readOnly)!;
+  await world.repository.removeDeployKey(key.id);
+  expect(expectRun(await world.stack.preview("--expect-no-changes"), false)).toContain("[key-rejected]");
+  expect(await world.preview("--refresh")).toMatch(/flux-push-deploy-key-1 create/);
+  await world.up("--refresh");
+  await world.expectClean();
+});
+
 extended.test("after the sync key is deleted, up fails and names `up --refresh`, which restores the key", async () => {
   const key = (await world.repository.deployKeys()).find(({ readOnly }) => readOnly)!;
   await world.repository.removeDeployKey(key.id);
@@ -138,7 +147,9 @@ extended.test("after the sync key is deleted, up fails and names `up --refresh`,
   await waitFor("the fetch to fail", async () =>
     JSON.stringify((await world.get(api.source())).status).includes("unable to authenticate"),
   );
-  expect(expectRun(await world.stack.preview("--expect-no-changes"), false)).toContain("[key-rejected]");
+  expect(expectRun(await world.stack.preview("--expect-no-changes"), false)).toMatch(
+    /To be repaired:\s+GitRepository.*unable to authenticate/,
+  );
   await world.set({ timeout: "6s" });
   expect(await world.upFails()).toMatch(/key-rejected\][^]*`pulumi up --refresh` restores it/);
   await world.set({ timeout: "3m" });
