@@ -74,12 +74,13 @@ describe("an install from an artifact", () => {
     expect(await world.up()).toContain("The artifact could not be checked");
     expect(await world.get(api.secret("flux-system-registry"))).toBeUndefined();
 
+    const { tag: former } = world.args.oci;
     await registry.push("fleet:empty", { "README.md": "Nothing\n" });
     await setOci({ tag: "empty" });
     expect(await world.upFails()).toMatch(/only the cluster can log in[^]*\[prune[^]*Deployment\/shop\/shop/);
     await world.expectApp();
 
-    await setOci({ tag: "old" });
+    await setOci({ tag: former });
     expect(await world.up()).toContain("Lifted the guard");
   });
 
