@@ -1,6 +1,7 @@
 export {
   type DestroyArgs,
   type FluxBootstrapArgs,
+  type BeforeFluxArgs,
   type KeepArgs,
   KeepKind,
   type WaitForArgs,

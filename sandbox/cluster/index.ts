@@ -53,6 +53,8 @@ export interface Cluster extends Pick<Client, "get" | "list" | "create" | "apply
   kubectl(...args: string[]): Promise<string>;
   /** All that the pods of a controller have logged, past pods too. */
   logs(controller: string): string;
+  /** Real node only. The spec of a pod that ends `withholdCni`. */
+  networkPluginPod?: object;
   faults: NodeFaultSwitches & {
     /** Users' connections to the API server break and are refused. Pods keep theirs. */
     cutApi(): Undo;
@@ -72,7 +74,7 @@ export function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
     // A cut that nothing undoes, so that a late undo cannot reopen the port.
     scope.defer(() => breaker.cut());
 
-    const { faults, logs } = await startNode(scope, plane, options);
+    const { faults, logs, networkPluginPod } = await startNode(scope, plane, options);
 
     const server = `https://${LOOPBACK}:${front.port}`;
     const kubeconfigWith = (user: object): string => renderKubeconfig(server, certificates.authority.cert, user);
@@ -105,6 +107,7 @@ export function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
       kubeconfigFor: async (identity) => kubeconfigWith(await credentials(plane, identity)),
       kubectl: async (...args) => run(await program("kubectl"), args, { env }),
       logs,
+      networkPluginPod,
       faults: { ...faults, cutApi: () => breaker.cut() },
     } satisfies Omit<Cluster, "stop">;
   });

@@ -38,6 +38,7 @@ export interface RunningNode {
   faults: NodeFaultSwitches;
   /** All that the pods of a controller have logged, past pods too. */
   logs: (controller: string) => string;
+  networkPluginPod?: object;
 }
 
 export const lacking = (node: "real" | "simulated") => (): never => {

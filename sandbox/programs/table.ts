@@ -67,7 +67,7 @@ const LATEST_CLI: GoBuild = {
 };
 
 const STAND_IN_CONTAINER: GoBuild = {
-  name: "stand-in-container-1",
+  name: "stand-in-container-2",
   require: [],
   programs: { "stand-in-container": "." },
   sources: join(__dirname, "stand-in-container"),

@@ -78,6 +78,24 @@ export const CNI_CONFIGURATION = {
   ],
 };
 
+export const CNI_FILE = "10-sandbox.conflist";
+
+/** The spec of a pod that configures the node's network, as the pod of a network plugin's DaemonSet does. */
+export const networkPluginPod = ({ cniFolder }: Layout): object => ({
+  hostNetwork: true,
+  tolerations: [{ operator: "Exists" }],
+  containers: [
+    {
+      name: "plugin",
+      image: "example.com/network-plugin:1",
+      args: ["pause", "write", `/cni/${CNI_FILE}`, JSON.stringify(CNI_CONFIGURATION)],
+      securityContext: { runAsUser: 0 },
+      volumeMounts: [{ name: "cni", mountPath: "/cni" }],
+    },
+  ],
+  volumes: [{ name: "cni", hostPath: { path: cniFolder } }],
+});
+
 export const corefile = ({ kubeconfig }: Layout, clusterDomain: string): string => `
 .:53 {
   bind ${NODE_ADDRESS}

@@ -14,11 +14,13 @@ import { NODE_NAME } from "../node/scheduler";
 import { program } from "../programs";
 import {
   CNI_CONFIGURATION,
+  CNI_FILE,
   containerdConfiguration,
   corefile,
   kubeletConfiguration,
   layoutOf,
   type Layout,
+  networkPluginPod,
 } from "./configuration";
 import { Daemon } from "./daemon";
 import { Firewall } from "./firewall";
@@ -93,6 +95,7 @@ export async function startRealNode(
   const pods = inform<Pod>(scope, client, "/api/v1/pods");
   return {
     logs: await keepLogs(scope, layout.podLogs),
+    networkPluginPod: networkPluginPod(layout),
     faults: {
       ...startPacketFaults(scope, firewall, pods),
       ...startPodFaults(scope, { client, pods, kubeletRoot, ctr }),
@@ -119,7 +122,7 @@ async function switchOn(scope: Scope, part: Switchable): Promise<Breaker> {
 
 /** The file that a network plugin writes once it is ready. */
 function cniFile({ cniFolder }: Layout): Switchable {
-  const path = join(cniFolder, "10-sandbox.conflist");
+  const path = join(cniFolder, CNI_FILE);
   return {
     open: writeFileSync.bind(null, path, JSON.stringify(CNI_CONFIGURATION)),
     close: rmSync.bind(null, path, { force: true }),

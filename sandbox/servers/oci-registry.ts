@@ -24,7 +24,7 @@ export interface OciRegistry {
   /** Pushes `files` as `repository:tag` with `flux push artifact`, and returns the digest. */
   push(name: string, files: Record<string, string | Buffer>): Promise<string>;
   /** Pushes an artifact with these layers, by their media types, and returns the digest. */
-  pushLayers(name: string, layers: Record<string, Buffer>): Promise<string>;
+  pushLayers(name: string, layers: Record<string, Buffer>, config?: Config): Promise<string>;
   /** Makes a key pair with cosign. `sign` takes `repository@digest`. */
   newSigner(): Promise<{ publicKey: string; sign(name: string): Promise<void> }>;
   /** These strike the HTTPS hosts. */
@@ -35,6 +35,13 @@ export interface OciRegistry {
   };
   stop(): Promise<void>;
 }
+
+interface Config {
+  mediaType: string;
+  json: string;
+}
+
+const EMPTY_CONFIG: Config = { mediaType: "application/vnd.oci.empty.v1+json", json: "{}" };
 
 const SIGN_OFFLINE = ["--tlog-upload=false", "--use-signing-config=false", "--new-bundle-format=false"];
 
@@ -103,7 +110,7 @@ export function startOciRegistry(): Promise<OciRegistry> {
         });
         return (JSON.parse(pushed) as { digest: string }).digest;
       },
-      pushLayers: (name, layers) => pushLayers(open, name, layers),
+      pushLayers: (name, layers, config = EMPTY_CONFIG) => pushLayers(open, name, layers, config),
       async newSigner() {
         const [cosign, cwd] = [await program("cosign"), await mkdtemp(join(directory, "signer-"))];
         await run(cosign, ["generate-key-pair"], { cwd, env });
@@ -133,7 +140,7 @@ interface Descriptor {
   size: number;
 }
 
-async function pushLayers(host: string, name: string, layers: Record<string, Buffer>): Promise<string> {
+async function pushLayers(host: string, name: string, layers: Record<string, Buffer>, config: Config): Promise<string> {
   const [repository = "", tag = ""] = name.split(":");
   async function upload(
     method: string,
@@ -152,7 +159,7 @@ async function pushLayers(host: string, name: string, layers: Record<string, Buf
   const manifest = {
     schemaVersion: 2,
     mediaType: "application/vnd.oci.image.manifest.v1+json",
-    config: await blob("application/vnd.oci.empty.v1+json", Buffer.from("{}")),
+    config: await blob(config.mediaType, Buffer.from(config.json)),
     layers: await Promise.all(Object.entries(layers).map(([mediaType, body]) => blob(mediaType, body))),
   };
   const body = Buffer.from(JSON.stringify(manifest));

@@ -8,7 +8,8 @@ import type { SourceConfig } from "./source";
 type SourceArgument = "git" | "github" | "oci" | "branch" | "sync" | "secretName";
 type KeyArgument = "sshKeyAlgorithm" | "sshEcdsaCurve" | "sshRsaBits" | "keyGeneration";
 /** Arguments that `Config` holds in another form. Other modules must read that form. */
-type Regrouped = SourceArgument | KeyArgument | "kubeconfig" | "context" | "componentsExtra" | "waitFor" | "destroy";
+type Regrouped =
+  SourceArgument | KeyArgument | "kubeconfig" | "context" | "componentsExtra" | "waitFor" | "beforeFlux" | "destroy";
 
 /** The valid arguments, with every default filled in. */
 export interface Config extends Omit<Settings, Regrouped> {
@@ -19,6 +20,7 @@ export interface Config extends Omit<Settings, Regrouped> {
   readonly sync: Pick<NonNullable<Arguments["sync"]>, "rootInterval" | "retryInterval" | "ignore" | "proxy">;
   readonly secretNames: SecretNames;
   readonly waitFor: readonly ObjectRef[];
+  readonly beforeFlux: readonly ObjectRef[];
   readonly destroy: {
     readonly keepNamespace: boolean;
     readonly deleteGitFiles: boolean;

@@ -1,7 +1,7 @@
 import { FLUX_KINDS } from "../flux/model/kinds";
 import { FORGE_TYPES } from "../forges";
 import { KINDS } from "../kube/live";
-import type { ObjectRef } from "../kube/object";
+import { idOf, type ObjectRef } from "../kube/object";
 import { parseDuration } from "../lib/duration";
 import { UNKNOWN } from "../lib/unknown";
 import { readSourceConfig } from "../sources";
@@ -43,7 +43,7 @@ export function readConfig(
   checkRules(settings, source, offline, validation);
   if (validation.problems.length > 0) throw new InvalidArguments(subject, validation.problems);
 
-  const { namespace, kubeconfig, context, sync = {}, waitFor = [] } = settings;
+  const { namespace, kubeconfig, context, sync = {}, waitFor = [], beforeFlux = [] } = settings;
   const { name = namespace, kustomizationName = name } = sync;
   const { drain, drainTimeout = "15m", keep = [], ...destroy } = settings.destroy ?? {};
   const refTo = (entry: { kind: string; name: string; namespace?: string }): ObjectRef => {
@@ -63,6 +63,7 @@ export function readConfig(
     sync,
     secretNames: secretNamesOf(settings, source),
     waitFor: waitFor.map(refTo),
+    beforeFlux: [...new Map(beforeFlux.map(refTo).map((ref) => [idOf(ref), ref])).values()],
     destroy: {
       deleteGitFiles: false,
       forgetUnreachable: false,

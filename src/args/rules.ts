@@ -9,7 +9,7 @@ import type { SourceConfig } from "./source";
 
 /** Checks the rules that span several arguments, other than those of the source. */
 export function checkRules(settings: Settings, source: SourceConfig, offline: boolean, validation: Validation): void {
-  const { components, path, rootResources = [], waitFor = [], patches = [] } = settings;
+  const { components, path, rootResources = [], patches = [] } = settings;
   const { refuse } = validation;
   if (!settings.version && !settings.manifests) refuse("version", 'is required; name a Flux release, like "v2.8.8"');
   if (!offline && !settings.kubeconfig && !settings.context) {
@@ -37,9 +37,14 @@ export function checkRules(settings: Settings, source: SourceConfig, offline: bo
     if (hasUnknown(path) || isRemoteResource(resource) || !/^\.\.(\/|$)/.test(posix.join(path, resource))) continue;
     refuse(`rootResources[${index}]`, "points outside the repository; write it relative to path");
   }
-  for (const [index, { kind }] of waitFor.entries()) {
-    if (kind !== "HelmRelease" || components.includes("helm-controller")) continue;
-    refuse(`waitFor[${index}]`, "is a HelmRelease, which nothing would reconcile; add helm-controller to components");
+  for (const argument of ["waitFor", "beforeFlux"] as const) {
+    for (const [index, { kind }] of (settings[argument] ?? []).entries()) {
+      if (kind !== "HelmRelease" || components.includes("helm-controller")) continue;
+      refuse(
+        `${argument}[${index}]`,
+        "is a HelmRelease, which nothing would reconcile; add helm-controller to components",
+      );
+    }
   }
   checkDestroy(settings, validation);
   checkTolerations(settings, validation);

@@ -13,6 +13,7 @@ import { Consent } from "./consent";
 import { password, proxyUrl, userName } from "./credentials";
 import {
   credential,
+  type Field,
   flag,
   integer,
   knownText,
@@ -83,6 +84,12 @@ const toleration = shape({
   tolerationSeconds: integer(0),
 });
 
+const fluxObject = (field: typeof text): Field<{ kind: string; name: string; namespace?: string }> =>
+  shape({ kind: knownText(oneOf("Kustomization", "HelmRelease")), name: field(dnsName), namespace: field(dnsLabel) }, [
+    "kind",
+    "name",
+  ]);
+
 /** Validates each argument by itself. Rules that span arguments are in rules.ts and in each source's config.ts. */
 export const schema = shape(
   {
@@ -134,12 +141,8 @@ export const schema = shape(
     priorityClassName: text(dnsName),
     featureGates: record(record(flag, matching(/^[A-Z][A-Za-z\d]*$/, 'a gate like "DisableConfigWatchers"')), dnsLabel),
     rootResources: list(text(normalizeResource)),
-    waitFor: list(
-      shape(
-        { kind: knownText(oneOf("Kustomization", "HelmRelease")), name: text(dnsName), namespace: text(dnsLabel) },
-        ["kind", "name"],
-      ),
-    ),
+    waitFor: list(fluxObject(text)),
+    beforeFlux: list(fluxObject(knownText)),
     allow: list(knownText(consent)),
     allowPrune: list(knownText(objectId)),
     timeout: knownText(normalizeDuration),

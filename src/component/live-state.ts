@@ -24,7 +24,7 @@ const TOLERATED_IN_PREVIEW: readonly ErrorCode[] = [
   ...(["api-unreachable", "api-certificate", "unauthorized", "missing-rights", "credentials-failed"] as const),
   ...(["bad-kubeconfig", "git-unreachable", "dns", "server-busy", "key-rejected", "credentials-rejected"] as const),
   ...(["repository-not-found", "git-failed", "github-app", "registry-unreachable", "missing-artifact"] as const),
-  "missing-tag",
+  ...(["missing-tag", "entry-input-missing", "chart-unavailable"] as const),
 ];
 
 const REJECTIONS: readonly ErrorCode[] = ["key-rejected", "credentials-rejected", "repository-not-found"];

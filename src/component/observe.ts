@@ -1,4 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
+import { observeEntries } from "../before-flux/observe";
 import { buildFluxFolder } from "../flux-folder/observe";
 import { fieldsSetOnlyInGit } from "../flux-folder/patches-in-git";
 import { crdVersionsOf } from "../flux/model/crd-versions";
@@ -16,6 +17,7 @@ import { observeBuilds } from "../prune/observe";
 import type { SourceResources } from "../sources/resources";
 import { renderVariables } from "../variables/render";
 import type { ComponentContext } from "./context";
+import { helmIn } from "./helm";
 import { perRun } from "./interop/inline-program";
 import { kustomizeIn } from "./kustomize";
 import { formerServerOf, pinContext } from "./pin-context";
@@ -38,6 +40,7 @@ export async function observe(
     ...[...rendered.objects, ...secrets, ...renderVariables(config)].map(refOf),
     stateConfigMapRef(config.namespace),
     ...config.waitFor.filter((ref) => !hasUnknown(ref)),
+    ...config.beforeFlux,
   ];
   const pin = pinContext(context);
   const readingCluster = readLiveObjects(context, refs, { pin, crdVersions: crdVersionsOf(rendered.objects) });
@@ -71,11 +74,13 @@ export async function observe(
   ]);
   const observed = { cluster: withShards, source: sourceRead, pinnedContext: pinned.context, ...folder };
   const builds = await observeBuilds(context, kustomize, source, request, observed);
+  const tools = { kustomize, template: helmIn(provider), source, request, own: uncommitted };
+  const beforeFlux = await observeEntries(context, tools, observed);
   const setOnlyInGit = await fieldsSetOnlyInGit(context, kustomize, source, rendered, observed);
   const otherComponent = cluster.state && otherComponentOn(context, cluster.state.server);
   const formerServer = cluster.state && (await formerServerOf(context, pinned, cluster.state));
   return {
-    observed: { ...observed, ...builds, setOnlyInGit, formerServer, otherComponent },
+    observed: { ...observed, ...builds, beforeFlux, setOnlyInGit, formerServer, otherComponent },
     provider,
     managedFiles: request.managedFiles,
   };

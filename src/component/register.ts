@@ -7,7 +7,7 @@ import { KINDS } from "../kube/live";
 import { idOf, type Manifest } from "../kube/object";
 import { commit } from "../phases/commit";
 import { controllersGate } from "../phases/controllers-gate";
-import type { Phase } from "../phases/phase";
+import type { Phase } from "../phases/inputs";
 import { prepare } from "../phases/prepare";
 import { syncGate } from "../phases/sync-gate";
 import type { Desired } from "../plan/inputs";
@@ -18,6 +18,7 @@ import { type Claimed, claimNamespace } from "../teardown/claim-namespace";
 import type { ComponentContext, Dependencies } from "./context";
 import { registerCrd } from "./crds";
 import { resolveString, toInput } from "./interop/values";
+import { kustomizeIn } from "./kustomize";
 import { CHILD } from "./names";
 import { registerObject } from "./objects";
 import { type Command, type CommandOptions, registerCommand } from "./steps/command";
@@ -63,10 +64,9 @@ export async function register(
       { ...options, rerunToken: plan.rerunTokens.phases, keepToken: plan.unreadable },
       (step, previous) => {
         const { open: openSource, syncKey } = credentials;
-        return work(
-          { config, desired, plan, step, cluster: openCluster(plan.cluster, step), openSource, syncKey },
-          previous,
-        );
+        const [cluster, kustomize] = [openCluster(plan.cluster, step), kustomizeIn(provider)];
+        step.addSecrets(() => plan.beforeFlux.secrets);
+        return work({ config, desired, plan, step, cluster, openSource, kustomize, syncKey }, previous);
       },
     );
 

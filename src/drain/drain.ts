@@ -1,5 +1,6 @@
 import type { InstallRef } from "../flux/model/install-ref";
 import type { OwnObjects } from "../flux/model/own-objects";
+import { readStored } from "../flux/model/stored";
 import { liftGuard } from "../guard/lift";
 import type { KubeClient } from "../kube/client";
 import { KINDS, type LiveObject } from "../kube/live";
@@ -68,6 +69,9 @@ class Drain {
     if (progress?.hasEnded) return progress;
     if (progress?.deletion) this.waitFor(await advance(cluster, progress.deletion), "to go");
 
+    // Without its network plugin or its cloud controller, the cluster could not finish the drain.
+    for (const id of (await readStored(cluster, namespace)).beforeFlux ?? [])
+      this.inUse.set(id, "beforeFlux has named it");
     const root = await this.suspendedTree(progress);
     // Not before the suspension, or Flux would finish the denied deletions, which know nothing of `keep`.
     await liftGuard(cluster, namespace);

@@ -1,9 +1,9 @@
 import { gunzipSync } from "node:zlib";
+import { releaseNameOf } from "../flux/model/helm-release";
 import type { KubeClient } from "../kube/client";
 import { label, type LiveObject } from "../kube/live";
 import { type ObjectRef, refOf } from "../kube/object";
 import { parseManifests } from "../kube/parse-manifests";
-import { sha256 } from "../lib/digest";
 
 export const RESOURCE_POLICY = "helm.sh/resource-policy";
 
@@ -32,7 +32,8 @@ export class HelmStorage {
   async objectsOf(release: LiveObject, secrets: readonly LiveObject[]): Promise<ReleaseObject[] | undefined> {
     const { metadata, spec, status }: HelmRelease = release;
     const namespace = status?.storageNamespace ?? spec?.storageNamespace ?? metadata.namespace;
-    const name = releaseNameOf(release);
+    // The history is empty until the first install has ended.
+    const name = status?.history?.[0]?.name ?? releaseNameOf(metadata.name, spec);
     const [latest] = secrets
       .filter((live) => live.metadata.namespace === namespace)
       .filter((live) => label(live, "owner") === "helm" && label(live, "name") === name)
@@ -43,13 +44,6 @@ export class HelmStorage {
       this.revisions.set(uid, decode((await this.cluster.get(refOf(latest)))?.data?.release));
     return this.revisions.get(uid);
   }
-}
-
-/** The history is empty until the first install has ended. Until then the name follows from the spec, as in helm-controller. */
-function releaseNameOf({ metadata, spec, status }: HelmRelease): string {
-  const name =
-    status?.history?.[0]?.name ?? spec?.releaseName ?? [spec?.targetNamespace, metadata.name].filter(Boolean).join("-");
-  return name.length > 53 ? `${name.slice(0, 40)}-${sha256(name).slice(0, 12)}` : name;
 }
 
 /** Helm encodes the gzipped release in base64, and the API server does so again. */

@@ -3,11 +3,12 @@ import type { InstallRef } from "../flux/model/install-ref";
 import { type KubeClient } from "../kube/client";
 import { type Deployment, KINDS } from "../kube/live";
 import { Watch, type Watched } from "../kube/watch";
-import { Failure, withEvidence, withFallback } from "../lib/failure";
+import { Failure, type Problem, withEvidence, withFallback } from "../lib/failure";
 import { retry } from "../lib/retry";
 import type { Step } from "../lib/step";
 import { pendingClaims } from "./diagnosis/claims";
 import { diagnose, type Diagnosis } from "./diagnosis/diagnose";
+import { uninitializedNodes } from "./diagnosis/nodes";
 import { type PodsState, readPods, readyAddresses } from "./diagnosis/pods";
 import type { DiagnosisContext } from "./diagnosis/rule";
 import { type Symptom, symptomsIn } from "./diagnosis/symptoms";
@@ -27,7 +28,15 @@ export interface GateInput extends Pick<
   readonly install: InstallRef;
   readonly controllers: readonly Controller[];
   readonly maxRestarts: number;
+  readonly deeperCause?: DeeperCause;
 }
+
+/** Looks outside Flux for what has caused `problem`. `waiting` is what the gate still waits for. */
+export type DeeperCause = (
+  problem: Problem,
+  waiting: readonly Symptom[],
+  context: DiagnosisContext,
+) => Promise<Problem | undefined>;
 
 export interface ControllersState {
   readonly deployments: readonly Deployment[];
@@ -45,6 +54,7 @@ export class Gate {
   private readonly seenLogLines = new Set<string>();
   private podsReadAt = Date.now();
   private awaitsPods = false;
+  private deeperCause?: Problem;
 
   constructor(
     readonly cluster: KubeClient,
@@ -115,7 +125,10 @@ export class Gate {
         install.namespace,
         pods.pods.map(({ pod }) => pod),
       );
-      this.podSymptoms = [...symptomsIn(pods, deployments, install), ...(await withFallback(claims, []))];
+      const others = await Promise.all(
+        [claims, uninitializedNodes(this.cluster, pods)].map((found) => withFallback(found, [])),
+      );
+      this.podSymptoms = [...symptomsIn(pods, deployments, install), ...others.flat()];
     }
     // Symptoms from an earlier read still explain the wait, but only current ones may end the wait with a failure.
     // A log line is current only in the first read that finds it.
@@ -124,15 +137,23 @@ export class Gate {
       stale: !pods || this.seenLogLines.has(entry.logLine ?? ""),
     }));
     for (const { logLine } of podSymptoms) if (logLine) this.seenLogLines.add(logLine);
-    const diagnosis = diagnose(symptoms, podSymptoms, {
-      ...input,
-      namespace: install.namespace,
-      components: controllers.map((controller) => controller.component),
-      endpoints: this.endpoints,
-    });
+    const diagnosis = diagnose(symptoms, podSymptoms, this.context);
     this.lastDiagnosis = diagnosis;
     const restarted = pods && (await withFallback(this.restarts.attempt(pods, deployments, diagnosis), false));
     if (restarted) this.podSymptoms = [];
-    return new Failure(withEvidence(diagnosis.problem, ...this.restarts.evidence));
+    if (pods) this.deeperCause = await this.findDeeperCause(diagnosis.problem, symptoms);
+    const deeper = this.deeperCause && { ...this.deeperCause, ...(!pods && { retryForSeconds: Infinity }) };
+    return new Failure(withEvidence(deeper ?? diagnosis.problem, ...this.restarts.evidence));
+  }
+
+  async findDeeperCause(problem: Problem, waiting: readonly Symptom[] = []): Promise<Problem | undefined> {
+    const finding = this.input.deeperCause?.(problem, waiting, this.context);
+    return finding && withFallback(finding, undefined);
+  }
+
+  private get context(): DiagnosisContext {
+    const { install, controllers } = this.input;
+    const components = controllers.map(({ component }) => component);
+    return { ...this.input, namespace: install.namespace, components, endpoints: this.endpoints };
   }
 }

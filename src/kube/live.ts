@@ -103,6 +103,7 @@ export type ObjectKind = Pick<ObjectRef, "apiVersion" | "kind">;
 
 export const KINDS = {
   namespace: { apiVersion: "v1", kind: "Namespace" },
+  node: { apiVersion: "v1", kind: "Node" },
   configMap: { apiVersion: "v1", kind: "ConfigMap" },
   secret: { apiVersion: "v1", kind: "Secret" },
   pod: { apiVersion: "v1", kind: "Pod" },

@@ -55,3 +55,11 @@ export function isManifest(value: unknown): value is Manifest {
     typeof value.metadata.name === "string"
   );
 }
+
+/** The object with these labels and annotations added to its own. */
+export function withMetadata(object: Manifest, added: Pick<Metadata, "labels" | "annotations"> = {}): Manifest {
+  const { metadata } = object;
+  const labels = added.labels ? { ...metadata.labels, ...added.labels } : metadata.labels;
+  const annotations = added.annotations ? { ...metadata.annotations, ...added.annotations } : metadata.annotations;
+  return { ...object, metadata: { ...metadata, labels, annotations } };
+}

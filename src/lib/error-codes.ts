@@ -82,6 +82,7 @@ export const ERROR_CODES = {
   controllers: [
     "image-pull",
     "claim-pending",
+    "no-network",
     "unschedulable",
     "crash-loop",
     "out-of-memory",
@@ -120,6 +121,7 @@ export const ERROR_CODES = {
     "health-check",
     "not-ready",
   ],
+  beforeFlux: ["entry-missing", "entry-invalid", "entry-unreadable", "entry-input-missing", "chart-unavailable"],
   manifests: [
     "download-failed",
     "checksum-mismatch",

@@ -14,7 +14,8 @@ import { Failure, problemIn, withEvidence } from "../lib/failure";
 import { checkOwner } from "../teardown/claim";
 import { recordReaders } from "../variables/record-readers";
 import { renderVariables } from "../variables/render";
-import { awaitAdmission, onCluster, type Phase, plannedObjects } from "./phase";
+import type { Phase } from "./inputs";
+import { awaitAdmission, onCluster, plannedObjects } from "./phase";
 
 export interface Committed {
   /** What Flux has to apply: our commit, or the revision that a tag, a range or a digest has resolved to. */

@@ -1,3 +1,4 @@
+import { unreadyWorkloads } from "../before-flux/workloads";
 import { serviceAccountsIn } from "../flux/model/controllers";
 import { SYNC_KINDS } from "../flux/model/kinds";
 import { deleteLeftovers, disownSecrets, removeFormerCredentials } from "../flux/operations/leftovers";
@@ -5,7 +6,9 @@ import { restartIfOlderThan } from "../flux/operations/restart-controller";
 import { KINDS } from "../kube/live";
 import { idOf, refOf } from "../kube/object";
 import { digest } from "../lib/digest";
-import { awaitAdmission, logRemoved, onCluster, openGate, type Phase } from "./phase";
+import { Failure } from "../lib/failure";
+import type { Phase } from "./inputs";
+import { awaitAdmission, logRemoved, onCluster, openGate } from "./phase";
 
 /** The sync gate waits for the other controllers, which can start while Flux syncs. */
 const NEEDED_TO_SYNC = ["source-controller", "kustomize-controller", "notification-controller"];
@@ -18,7 +21,7 @@ export async function controllersGate(
   phase: Phase,
   previous: AnnotationDigests | undefined,
 ): Promise<AnnotationDigests> {
-  const { plan, step } = phase;
+  const { plan, cluster, step } = phase;
   const digests = await restartControllers(phase, previous);
   // A leftover network policy or credential may be what keeps Flux from syncing.
   await removeLeftovers(phase);
@@ -30,9 +33,26 @@ export async function controllersGate(
     const controllers = await gate.readControllers();
     const blocked = controllers.unavailable.some(({ component }) => NEEDED_TO_SYNC.includes(component));
     if (blocked) throw await gate.explain(controllers.symptoms, controllers);
+    // Flux would uninstall such a release if its install timed out, so Flux gets to see it only once it runs.
+    const unready = await unreadyWorkloads(
+      cluster,
+      plan.beforeFlux.entries.filter(({ mustBeReady }) => mustBeReady),
+    );
+    const symptoms = unready.map(({ entry }) => ({
+      from: "child" as const,
+      subject: idOf(entry),
+      text: "is not ready",
+    }));
+    if (symptoms.length > 0) throw withWayOn(await gate.explain(symptoms, controllers));
   });
   step.report("The controllers that sync are available");
   return digests;
+}
+
+function withWayOn({ problem }: Failure): Failure {
+  const wayOn =
+    "If it can only get ready once Flux runs, set its install.strategy.name to RetryOnFailure, so that a failed install does not uninstall it.";
+  return new Failure({ ...problem, remedy: `${problem.remedy} ${wayOn}` });
 }
 
 /** Restarts the controllers whose service account has new annotations. A cloud injects the identity only into new pods. */

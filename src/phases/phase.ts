@@ -1,29 +1,13 @@
-import type { Config } from "../args/config";
+import { entriesAsCause } from "../before-flux/deeper-cause";
 import type { Controller } from "../flux/model/controllers";
 import { secretValues } from "../flux/model/variables";
 import { checkAdmission } from "../flux/operations/check-admission";
 import { Gate } from "../gates/gate";
-import type { KubeClient } from "../kube/client";
 import type { Manifest } from "../kube/object";
 import { Failure, problemIn } from "../lib/failure";
 import { redactProblem } from "../lib/redact";
 import { retry } from "../lib/retry";
-import type { Step } from "../lib/step";
-import type { Desired } from "../plan/inputs";
-import type { Plan } from "../plan/plan";
-import type { Source, SyncKey } from "../sources/source";
-
-/** What the four phases of an update work with. */
-export interface Phase {
-  readonly config: Config;
-  readonly desired: Desired;
-  readonly plan: Plan;
-  readonly cluster: KubeClient;
-  readonly step: Step;
-  readonly openSource: (step: Step) => Source;
-  /** The cluster's SSH key, for error messages. */
-  readonly syncKey?: SyncKey;
-}
+import type { Phase } from "./inputs";
 
 /** Runs one task of a phase with retries, and shows `status` meanwhile. */
 export function onCluster<T>({ step }: Phase, work: () => Promise<T>, status?: string): Promise<T> {
@@ -60,7 +44,7 @@ export function openGate(phase: Phase, controllers: readonly Controller[], expec
   const { install, clusterDomain, maxRestarts, source } = phase.config;
   const diagnosis = { clusterDomain, syncKey: phase.syncKey, usesCloudIdentity: source.usesCloudIdentity };
   const input = { ...diagnosis, usesMirror: source.isMirror, expected, install, controllers, maxRestarts };
-  return new Gate(phase.cluster, input, phase.step.next());
+  return new Gate(phase.cluster, { ...input, deeperCause: entriesAsCause(phase) }, phase.step.next());
 }
 
 export function logRemoved({ step }: Phase, ids: readonly string[]): void {

@@ -4,9 +4,11 @@ import { applyCrds } from "../flux/operations/apply-crds";
 import { KINDS } from "../kube/live";
 import { idOf } from "../kube/object";
 import { redact } from "../lib/redact";
-import { onCluster, type Phase, plannedObjects, withoutValuesOf } from "./phase";
+import { installBeforeFlux } from "./before-flux";
+import type { Phase } from "./inputs";
+import { onCluster, plannedObjects, withoutValuesOf } from "./phase";
 
-/** Applies what the controllers cannot start without: the CRDs, and the objects that Flux's folder adds. */
+/** Applies what the controllers cannot start without: the CRDs, what Flux's folder adds, and `beforeFlux`. */
 export async function prepare(phase: Phase): Promise<void> {
   const { config, plan, cluster, step } = phase;
   // The Kubernetes provider would reload the cluster's whole OpenAPI schema after each CRD, and store each CRD twice.
@@ -20,5 +22,6 @@ export async function prepare(phase: Phase): Promise<void> {
     const warning = await onCluster(phase, apply, `Applying ${idOf(object)}`);
     if (warning !== undefined) step.log("warn", redact(warning, secretValues(object)));
   }
+  await installBeforeFlux(phase);
   step.report("Flux's CRDs are served");
 }

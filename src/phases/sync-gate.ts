@@ -1,16 +1,20 @@
+import { awaitedEntries, finishAdoption } from "../before-flux/adoption";
 import { removeOperatorFields } from "../flux/operations/flux-operator";
 import { deleteLeftoverSyncInputs } from "../flux/operations/leftovers";
 import { waitForSync } from "../gates/sync";
-import { refOf } from "../kube/object";
+import { idOf, refOf } from "../kube/object";
 import { finishTakeover } from "../teardown/claim";
 import { renderVariables } from "../variables/render";
-import { logRemoved, onCluster, openGate, type Phase } from "./phase";
+import type { Phase } from "./inputs";
+import { logRemoved, onCluster, openGate } from "./phase";
 
 /** Waits until Flux has synced `commit`, and then removes what Flux needed until now. */
 export async function syncGate(phase: Phase, commit: string): Promise<{ revision: string }> {
   const { config, desired, plan, cluster, step } = phase;
-  const { install, path, waitFor } = config;
+  const { install, path } = config;
   await onCluster(phase, () => removeOperatorFields(cluster, plan.ownObjects.refs));
+  const adopted = await onCluster(phase, () => awaitedEntries(cluster, install.namespace, config.beforeFlux));
+  const waitFor = [...adopted, ...config.waitFor.filter((ref) => !adopted.map(idOf).includes(idOf(ref)))];
 
   // Only Flux updates a shard, so the controllers gate has not waited for one.
   const gate = openGate(phase, [...plan.controllers, ...plan.prerequisites.shards], commit);
@@ -21,6 +25,12 @@ export async function syncGate(phase: Phase, commit: string): Promise<{ revision
   step.report(`Flux has applied ${revision}`);
 
   await onCluster(phase, async () => {
+    const left = await finishAdoption(cluster, install.namespace, adopted);
+    if (left.length > 0)
+      step.log(
+        "info",
+        `Flux has not adopted ${left.join(", ")} with the entries of beforeFlux. Delete what no workload needs.`,
+      );
     await finishTakeover(cluster, install.namespace);
     logRemoved(phase, await deleteLeftoverSyncInputs(cluster, install, plan.ownObjects));
   });

@@ -1,4 +1,5 @@
 import type { Config } from "../args/config";
+import type { BuiltEntries } from "../before-flux/entry";
 import type { FluxObject } from "../flux/model/kinds";
 import { stateConfigMapRef, type Stored, storedIn } from "../flux/model/stored";
 import type { ClusterState } from "../flux/operations/read-cluster";
@@ -48,6 +49,8 @@ export interface Observed {
   readonly pruneProof?: PruneProof;
   /** What the change would break in the builds of Kustomizations, apart from what it would prune. */
   readonly brokenBuilds?: readonly Problem[];
+  /** The entries of `beforeFlux` that Flux does not manage yet. Absent when a preview cannot build them. */
+  readonly beforeFlux?: BuiltEntries;
   /** The fields of Flux's objects that a move to a tag or an artifact would reset. */
   readonly setOnlyInGit?: readonly string[];
   /** Set when the arguments leave the choice of context to a kubeconfig file. */

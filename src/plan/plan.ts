@@ -1,3 +1,5 @@
+import type { BuiltEntries } from "../before-flux/entry";
+import { entryFaults } from "../before-flux/plan";
 import { handEditWarnings } from "../flux-folder/hand-edits";
 import { type Controller, controllersIn } from "../flux/model/controllers";
 import { type CrdVersions, crdVersionsOf, droppedVersions } from "../flux/model/crd-versions";
@@ -37,6 +39,7 @@ export interface Plan {
   readonly stateConfigMap: PlannedObject;
   readonly controllers: readonly Controller[];
   readonly prerequisites: PlannedPrerequisites;
+  readonly beforeFlux: BuiltEntries;
   readonly ownObjects: OwnObjects;
   readonly crdVersions: CrdVersions;
   readonly guard?: PlannedGuard;
@@ -67,7 +70,12 @@ export function plan(desired: Desired, observed: Observed): Plan | Refused {
   const { config, rendered, newToken } = desired;
   const cluster = observed.cluster.state;
   const { faults: unhealthy = [], warnings = [] } = cluster ? health(cluster, config, rendered.version) : {};
-  const faults = [...unhealthy, ...missingShards(observed), ...outdatedSource(config, observed)];
+  const faults = [
+    ...unhealthy,
+    ...missingShards(observed),
+    ...outdatedSource(config, observed),
+    ...entryFaults(config, observed),
+  ];
   const objects = planObjects(desired, observed, faults.length === 0 && holdsOurFiles(observed.source));
   const manifests = objects.map(({ manifest }) => manifest);
   const crdVersions = crdVersionsOf(rendered.objects);
@@ -135,13 +143,22 @@ export function plan(desired: Desired, observed: Observed): Plan | Refused {
     },
     controllers: controllersIn(manifests),
     prerequisites: planPrerequisites(observed, manifests),
+    beforeFlux: observed.beforeFlux ?? { entries: [], secrets: [] },
     ownObjects,
     crdVersions,
     guard,
     reannotatedAccounts: cluster ? reannotatedAccounts(cluster, manifests) : [],
     rerunTokens: {
       claim: claimToken,
-      phases: digest([annotationsOf(objects), healthToken, sourceToken, claimToken, ownObjects, config.waitFor]),
+      phases: digest([
+        annotationsOf(objects),
+        healthToken,
+        sourceToken,
+        claimToken,
+        ownObjects,
+        config.waitFor,
+        ...config.beforeFlux,
+      ]),
       source: sourceToken,
       variables: digest(annotationsOf(objects.filter(({ manifest }) => isVariables(config, manifest)))),
     },

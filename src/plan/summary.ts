@@ -1,3 +1,4 @@
+import { describeEntries } from "../before-flux/plan";
 import { serviceAccountsIn } from "../flux/model/controllers";
 import { type CrdVersions, droppedVersions } from "../flux/model/crd-versions";
 import type { FluxObject } from "../flux/model/kinds";
@@ -62,6 +63,7 @@ export function summarize(input: SummaryInput): string {
             .map(({ manifest }) => manifest.metadata.name),
         }
       : { "Restarts, keys and API versions": ["not checked, because the cluster was not read"] }),
+    "Before Flux": desired.config.beforeFlux.length > 0 ? describeEntries(observed) : [],
     Pruning: [pruneVerdict(input)],
     "Changes in Git": desired.config.source.ref ? [] : gitChanges(observed),
   };

@@ -51,6 +51,7 @@ export const STEP_OUTPUTS: Partial<Record<string, (config: Config) => unknown>> 
   source: (config): SourceState =>
     config.source.ref ? { revision: revisionOf(config), changes: [] } : { missingRef: "branch", changes: [] },
   builds: () => ({ pruneProof: NO_CHANGES }),
+  beforeFlux: () => ({ entries: [], secrets: [] }),
   [CHILD.pinContext]: () => ({ name: "", server: "", since: 0 }),
   [CHILD.hostKeys("push")]: (config) => hostKeys(config, "push"),
   [CHILD.hostKeys("sync")]: (config) => hostKeys(config, "sync"),

@@ -273,6 +273,15 @@ const CASES: Record<string, Case> = {
       namespace: ["apps", "a.b"],
     },
   ),
+  ...group(
+    "beforeFlux.0",
+    { "beforeFlux.0": { kind: "Kustomization", name: "a" } },
+    {
+      kind: ["HelmRelease", "Deployment"],
+      name: ["apps", "a/b"],
+      namespace: ["apps", "a.b"],
+    },
+  ),
   allow: [["downgrade"], ["everything"]],
   allowPrune: [["Deployment/shop/web", "Namespace/shop"], ["shop/web"]],
   timeout: ["1h", "soon"],
@@ -298,7 +307,7 @@ const CASES: Record<string, Case> = {
 
 /** The component reads these from the config as they are. Every other one must show in what is made from the config. */
 const PASSED_ON =
-  /^(manifests|kubeconfig|context|sync\.ssh\.agent|waitFor.*|allow.*|maxRestarts|requireDriftCheck|destroy.*)$/;
+  /^(manifests|kubeconfig|context|sync\.ssh\.agent|waitFor.*|beforeFlux.*|allow.*|maxRestarts|requireDriftCheck|destroy.*)$/;
 
 const extra = ["source-controller", "helm-controller", "notification-controller", "source-watcher"].map((name) => [
   `${name}.yaml`,
@@ -410,6 +419,7 @@ test.each<[string, object]>([
   ["oci.existingSecret", { oci: { url: OCI_URL, provider: "aws", existingSecret: "pull" } }],
   ["oci.verify", { oci: { url: OCI_URL, verify: {} } }],
   ["waitFor[0]", { components: REQUIRED, waitFor: [{ kind: "HelmRelease", name: "a" }] }],
+  ["beforeFlux[0]", { components: REQUIRED, beforeFlux: [{ kind: "HelmRelease", name: "a" }] }],
   ["patches[0].target", { patches: [{ patch: "- op: remove\n  path: /a" }] }],
   ["patches[0].target", { patches: [{ patch: "spec: {replicas: 2}" }] }],
   ["patches[0].patch", { patches: [{ patch: `${PATCH}\n---\n${PATCH}` }] }],

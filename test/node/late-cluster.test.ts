@@ -23,10 +23,8 @@ test("one up outlasts a cluster on which everything is late, and names each caus
     await sleep(seconds * 1000);
     await undo();
   }
-  await outlast(/no node takes Pod.*untolerated taint/, 0, () => taint("-"));
-  expect(await world.cluster.kubectl("get", "node", nodeName, "-o", "jsonpath={.spec.taints}")).toContain("not-ready");
-  await sleep(10_000);
-  cni();
+  await outlast(/every node waits for a network plugin/, 10, cni);
+  await outlast(/waits for a network plugin[^]*no node takes Pod.*untolerated taint/, 0, () => taint("-"));
   await outlast(/the image of Pod\S+ cannot be pulled/, 45, registry);
   await outlast(/cannot reach the API server/, 10, proxy);
   await outlast(/cannot look up Service/, 60, dns);

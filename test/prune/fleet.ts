@@ -42,7 +42,7 @@ export const child = (name: string, spec: object = {}) =>
 
 export const SUBMODULE = (commit: string) => `submodule ${commit}`;
 
-function memoryTree(files: Files): FileTree {
+export function memoryTree(files: Files): FileTree {
   const leaves = new Map<string, Leaf>();
   for (const [path, value] of Object.entries(files)) {
     if (value === null) continue;
@@ -66,7 +66,7 @@ function memoryTree(files: Files): FileTree {
 }
 
 /** The real kustomize, with the load restriction that the Kubernetes provider's has. */
-async function kustomize(files: BuildFiles, folder: string) {
+export async function kustomize(files: BuildFiles, folder: string) {
   const root = mkdtempSync(join(tmpdir(), "prune-test-"));
   for (const [path, contents] of Object.entries(withoutLoadRestriction(files))) {
     mkdirSync(dirname(join(root, path)), { recursive: true });

@@ -186,6 +186,12 @@ export interface FluxBootstrapArgs {
    */
   readonly waitFor?: WaitForArgs[];
   /**
+   * Kustomizations and HelmReleases in the source that Flux cannot start without, such as the network plugin. The component
+   * installs them in this order as Flux would, and waits until Flux has adopted them. None by default. Removing an entry
+   * uninstalls nothing.
+   */
+  readonly beforeFlux?: BeforeFluxArgs[];
+  /**
    * The codes of refusals that you consent to. None by default. Changing it changes no resource; remove a code once the
    * change has been made.
    */
@@ -215,7 +221,7 @@ export interface FluxBootstrapArgs {
   readonly destroy?: DestroyArgs;
 }
 
-/** The kinds that `waitFor` can name. */
+/** The kinds that `waitFor` and `beforeFlux` can name. */
 export const WaitForKind = {
   /** A Flux Kustomization. */
   Kustomization: "Kustomization",
@@ -223,7 +229,7 @@ export const WaitForKind = {
   HelmRelease: "HelmRelease",
 } as const;
 
-/** The kinds that `waitFor` can name. */
+/** The kinds that `waitFor` and `beforeFlux` can name. */
 export type WaitForKind = (typeof WaitForKind)[keyof typeof WaitForKind];
 
 /** An object that must be Ready. */
@@ -234,6 +240,16 @@ export interface WaitForArgs {
   readonly name: pulumi.Input<string>;
   /** Its namespace; Flux's own by default. */
   readonly namespace?: pulumi.Input<string>;
+}
+
+/** An object that the root or one of its descendants applies, and that is installed before Flux. */
+export interface BeforeFluxArgs {
+  /** `Kustomization` or `HelmRelease`. */
+  readonly kind: WaitForKind;
+  /** Its name. */
+  readonly name: string;
+  /** Its namespace; Flux's own by default. */
+  readonly namespace?: string;
 }
 
 /** The kinds of object that a drain can leave running. */

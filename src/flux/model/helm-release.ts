@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { sha256 } from "../../lib/digest";
 import type { FluxObject } from "./kinds";
 
 /** The fields of a HelmRelease's `spec` that say which Helm release it stands for. */
@@ -10,15 +11,21 @@ export interface ReleaseTarget {
   readonly upgrade?: { readonly chartNameChangeStrategy?: string };
 }
 
+/** The name of the Helm release that helm-controller makes for the HelmRelease `name`. */
+export function releaseNameOf(name: string, spec: Pick<ReleaseTarget, "releaseName" | "targetNamespace"> = {}): string {
+  const full = spec.releaseName ?? [spec.targetNamespace, name].filter(Boolean).join("-");
+  return full.length > 53 ? `${full.slice(0, 40)}-${sha256(full).slice(0, 12)}` : full;
+}
+
 /** The field whose change from `live` to `spec` makes helm-controller uninstall the release, if there is one. */
 export function uninstallingField(live: FluxObject, spec: ReleaseTarget): string | undefined {
   const [release] = live.status?.history ?? [];
   if (!release) return undefined;
   const { name, namespace } = live.metadata;
-  const targetOf = ({ releaseName, targetNamespace, storageNamespace }: ReleaseTarget): Record<string, unknown> => ({
-    targetNamespace: targetNamespace ?? namespace,
-    storageNamespace: storageNamespace ?? namespace,
-    releaseName: releaseName ?? (targetNamespace ? `${targetNamespace}-${name}` : name),
+  const targetOf = (target: ReleaseTarget): Record<string, unknown> => ({
+    targetNamespace: target.targetNamespace ?? namespace,
+    storageNamespace: target.storageNamespace ?? namespace,
+    releaseName: releaseNameOf(name, target),
   });
   const liveSpec = live.spec as ReleaseTarget;
   const [before, after] = [targetOf(liveSpec), targetOf(spec)];

@@ -14,6 +14,8 @@ export const CREATED = "flux-bootstrap/created";
 export const PAUSED = "flux-bootstrap/held";
 /** Marks a Kustomization or a HelmRelease that a drain has suspended. The value is the namespace of the drained Flux. */
 export const DRAINING = "flux-bootstrap/draining";
+/** A label on each object that we have applied for an entry of `beforeFlux`, until Flux has adopted it. */
+export const BEFORE_FLUX = "flux-bootstrap/before-flux";
 
 /**
  * The flux CLI's own field manager, under which the Pulumi resources apply. Under another name, we could never remove a

@@ -1,6 +1,6 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import type { KubeClient } from "../../kube/client";
-import { KINDS, type LiveObject } from "../../kube/live";
+import { KINDS, type LiveObject, type ObjectKind } from "../../kube/live";
 import type { ObjectRef } from "../../kube/object";
 import { canonicalJson } from "../../lib/json";
 
@@ -42,6 +42,10 @@ export interface Stored extends Partial<Claim>, Partial<ProgramRecord> {
   readonly formerClaim?: Partial<Claim>;
   /** Until the sync gate has passed: whether each reader of our variables was Ready before they changed, by its name. */
   readonly readers?: Partial<Record<string, boolean>>;
+  /** The id of each entry that `beforeFlux` has ever named. A drain keeps them. */
+  readonly beforeFlux?: readonly string[];
+  /** Until the sync gate has passed: the kinds that we have applied for each entry of `beforeFlux`, by its id. */
+  readonly adopting?: Partial<Record<string, readonly ObjectKind[]>>;
   /** During a destroy: where Flux synced from. */
   readonly syncedFolder?: { readonly url: string; readonly branch: string; readonly path: string };
   /** During a destroy: how far the drain has come. Only the drain reads into it. */
@@ -71,6 +75,8 @@ const ENCODINGS: Partial<Record<string, Encoding>> = {
   secrets: AS_JSON,
   formerClaim: AS_JSON,
   readers: AS_JSON,
+  beforeFlux: WORDS,
+  adopting: AS_JSON,
   syncedFolder: AS_JSON,
   drain: GZIPPED_JSON,
 } satisfies Partial<Record<keyof Stored, Encoding>>;

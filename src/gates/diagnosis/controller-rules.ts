@@ -89,6 +89,15 @@ export const CONTROLLER_RULES: readonly DiagnosisRule[] = [
     remedy: "Set storage.storageClass to a class whose driver runs without Flux, or remove storage.",
   },
   {
+    code: "no-network",
+    from: ["node"],
+    match: / (?<state>waits for [^:]*)/,
+    retryForSeconds: UNTIL_TIMEOUT,
+    cause: ({ groups }) => `Flux's pods cannot start, because every node ${groups.state ?? ""}`,
+    remedy:
+      "If a HelmRelease or a Kustomization in Git installs that, name it in beforeFlux. Otherwise install it first.",
+  },
+  {
     code: "unschedulable",
     from: ["pod"],
     match: /Unschedulable: (?<why>[^.]*(?:\.\w[^.]*)*)/,

@@ -96,8 +96,9 @@ export async function readPods(
   };
 }
 
-async function readLog(cluster: KubeClient, pod: Pod, evenIfHealthy: boolean): Promise<string | undefined> {
-  const crashed = pod.status?.containerStatuses?.find((container) => lastCrash(container));
+export async function readLog(cluster: KubeClient, pod: Pod, evenIfHealthy = false): Promise<string | undefined> {
+  const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
+  const crashed = [...initContainerStatuses, ...containerStatuses].find((container) => lastCrash(container));
   if (!crashed && !evenIfHealthy) return undefined;
   const query = crashed
     ? `container=${crashed.name}&previous=${String(!crashed.state?.terminated)}&tailLines=8`

@@ -16,7 +16,7 @@ import { lastCrash, type ObservedPod, type PodsState } from "./pods";
 /** One message from the cluster that may explain why a gate is waiting. */
 export interface Symptom {
   /** The last four are the status of the source, the root, an object in `waitFor` and a reader of our variables. */
-  readonly from: "object" | "deployment" | "pod" | "event" | "log" | "source" | "root" | "child" | "reader";
+  readonly from: "object" | "node" | "deployment" | "pod" | "event" | "log" | "source" | "root" | "child" | "reader";
   /** `Kind/namespace/name`. */
   readonly subject: string;
   readonly text: string;

@@ -43,6 +43,7 @@ const SAMPLES: [code: string, from: Symptom["from"], text: string, kind?: string
   ],
   ["image-pull", "pod", 'ImagePullBackOff: Back-off pulling image "ghcr.io/fluxcd/source-controller:v1.8.5"'],
   ["claim-pending", "object", 'is Pending: storageclass.storage.k8s.io "fast" not found', "PersistentVolumeClaim"],
+  ["no-network", "node", "waits for a network plugin: container runtime network not ready: NetworkReady=false"],
   ["unschedulable", "pod", "Unschedulable: 0/3 nodes are available: 3 Insufficient cpu. preemption: none"],
   ["out-of-memory", "pod", "OOMKilled: container manager exited with 137, after 3 restarts"],
   [
