@@ -1,4 +1,12 @@
-import { type ProgramStack, type Repository, type Result, type Sandbox, startSandbox } from "../sandbox";
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type ClusterOptions,
+  type ProgramStack,
+  type Repository,
+  type Result,
+  type Sandbox,
+  startSandbox,
+} from "../sandbox";
 
 export const PATH = "clusters/prod";
 
@@ -8,6 +16,7 @@ export interface Setting {
   readonly files?: Record<string, string>;
   /** More arguments for the component. The flux CLI does not get them. */
   readonly extraArgs?: object;
+  readonly cluster?: ClusterOptions;
 }
 
 const APP = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: app\n  namespace: default\n";
@@ -31,8 +40,8 @@ export class Arena {
     private readonly args: object,
   ) {}
 
-  static async use<T>({ files, extraArgs }: Setting, work: (arena: Arena) => Promise<T>): Promise<T> {
-    const sandbox = await startSandbox();
+  static async use<T>({ files, extraArgs, cluster }: Setting, work: (arena: Arena) => Promise<T>): Promise<T> {
+    const sandbox = await startSandbox(cluster);
     try {
       const repository = await sandbox.git.createRepository("fleet", {
         files: { [`${PATH}/app.yaml`]: APP, ...files },
@@ -75,4 +84,10 @@ export class Arena {
     ];
     return this.sandbox.flux(["bootstrap", "git", "--silent", ...flags], { onOutput });
   }
+}
+
+/** For its first 10 s, a kubelet delays each new pod's probes by a random time of up to 10 s, whichever tool made the pod. */
+export async function nodeToSettle({ sandbox }: Arena): Promise<void> {
+  const [node] = await sandbox.cluster.list<{ metadata: { creationTimestamp: string } }>("/api/v1/nodes");
+  await sleep(Math.max(0, Date.parse(node?.metadata.creationTimestamp ?? "") + 10_000 - Date.now()));
 }

@@ -1,5 +1,6 @@
 import { SKIP_CHECKPOINTS } from "../sandbox";
 import { Arena, PATH, succeeded } from "./arena";
+import { withNetwork, withoutNetwork } from "./day-zero";
 import { drainKustomizations } from "./drain";
 import { pushAtOnce } from "./fleet";
 import { type GateRequests, syncGateRequests } from "./gate-requests";
@@ -45,6 +46,20 @@ export const COSTS: readonly Cost[] = [
           met: ours <= 1.6 * floor,
         };
       }),
+  },
+  {
+    name: "day-zero",
+    target: "at most 10 s more than a healthy bootstrap, beyond the network plugin's own time",
+    async measure(runs) {
+      const [dayZero, healthy] = await alternate(runs, withoutNetwork, withNetwork);
+      const [totals, usual] = [dayZero.map(({ seconds }) => seconds), healthy.map(({ seconds }) => seconds)];
+      const added = median(dayZero.map(({ seconds, plugin }) => seconds - plugin)) - median(usual);
+      const plugin = summarise(dayZero.map((run) => run.plugin));
+      return {
+        result: `${summarise(totals)}, of which the plugin ${plugin}, against ${summarise(usual)}: ${added.toFixed(1)} s more`,
+        met: added <= 10,
+      };
+    },
   },
   {
     name: "guard",

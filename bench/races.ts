@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Arena, PATH, type Tool } from "./arena";
+import { Arena, nodeToSettle, PATH, type Tool } from "./arena";
 import { growRepository } from "./large-repository";
 
 export interface Run {
@@ -87,12 +87,6 @@ export const RACES: readonly Race[] = [
     ...ofTheCli(0.15),
   },
 ];
-
-/** For its first 10 s, a kubelet delays each new pod's probes by a random time of up to 10 s, whichever tool made the pod. */
-async function nodeToSettle({ sandbox }: Arena): Promise<void> {
-  const [node] = await sandbox.cluster.list<{ metadata: { creationTimestamp: string } }>("/api/v1/nodes");
-  await sleep(Math.max(0, Date.parse(node?.metadata.creationTimestamp ?? "") + 10_000 - Date.now()));
-}
 
 export function runRace(race: Race, tool: Tool, timeline: boolean): Promise<Run> {
   return Arena.use({ files: race.files }, async (arena) => {

@@ -19,6 +19,7 @@ import { buildEntries } from "./build";
 import { buildDeclared } from "./declared";
 import { type BuiltEntries, entryFailure } from "./entry";
 import { ChartLoader } from "./helm/chart";
+import { helmControllerIn } from "./helm/controller";
 import type { HelmTemplate } from "./helm/release";
 import { Repositories } from "./helm/repositories";
 import { pendingEntries } from "./plan";
@@ -55,8 +56,7 @@ export async function observeEntries(
     const client = openCluster(config.cluster, step);
     const ask = <T>(work: (cluster: KubeClient) => Promise<T>): Promise<T> =>
       retry("the cluster", step.next(), () => work(client), options);
-    const controller = fluxObjects.find(({ kind, metadata }) => `${kind}/${metadata.name}` === HELM_CONTROLLER);
-    const tracksDigests = !JSON.stringify([controller]).includes("DisableChartDigestTracking=true");
+    const controller = helmControllerIn(fluxObjects);
 
     return open(step.next("Building the entries of beforeFlux")).withCheckouts(
       request,
@@ -69,7 +69,7 @@ export async function observeEntries(
           kinds: await ask(servedKinds),
           hasRelease: (name, namespace) => ask((one) => hasRelease(one, name, namespace)),
           helmTools(inputs) {
-            const charts = new ChartLoader(inputs, new Repositories(inputs, step, options), tracksDigests);
+            const charts = new ChartLoader(inputs, new Repositories(inputs, step, options), controller);
             return { charts, template, kustomize };
           },
         });
@@ -83,8 +83,6 @@ export async function observeEntries(
   context.log("warn", `beforeFlux was not checked.\n${describe(problem)}`);
   return undefined;
 }
-
-const HELM_CONTROLLER = "Deployment/helm-controller";
 
 async function hasRelease(cluster: KubeClient, name: string, namespace: string): Promise<boolean> {
   const labelSelector = `owner=helm,name=${name},status!=uninstalled`;

@@ -1,6 +1,7 @@
 import { buildEntries } from "../../src/before-flux/build";
 import { buildDeclared } from "../../src/before-flux/declared";
 import { ChartLoader } from "../../src/before-flux/helm/chart";
+import { helmControllerIn } from "../../src/before-flux/helm/controller";
 import type { TemplateRequest } from "../../src/before-flux/helm/release";
 import { Repositories } from "../../src/before-flux/helm/repositories";
 import { likelyEntries } from "../../src/before-flux/suggest";
@@ -35,7 +36,10 @@ const substituting = (...names: string[]) =>
   child("infra", { postBuild: { substituteFrom: names.map((name) => ({ kind: "Secret", name })) } });
 
 /** Helm's stand-in gives the chart's `objects.yaml` as it is. */
-async function build(files: Files, { kind = "HelmRelease", live = [] as any[] } = {}) {
+async function build(files: Files, { kind = "HelmRelease", live = [] as any[], helm = "v1.6.3" } = {}) {
+  const controller = workload("flux-system/helm-controller", {
+    containers: [{ image: `ghcr.io/fluxcd/helm-controller:${helm}` }],
+  });
   const config = configOf({ beforeFlux: [{ kind, name: "cni" }] });
   const tree = memoryTree({ ...CHART, ...files });
   const fluxObjects: any[] = [
@@ -59,7 +63,11 @@ async function build(files: Files, { kind = "HelmRelease", live = [] as any[] } 
       kinds: [...SERVED, { ...KINDS.crd, namespaced: false }],
       hasRelease: async () => false,
       helmTools: (inputs) => ({
-        charts: new ChartLoader(inputs, new Repositories(inputs, step, { attempts: 1 }), true),
+        charts: new ChartLoader(
+          inputs,
+          new Repositories(inputs, step, { attempts: 1 }),
+          helmControllerIn([controller as any]),
+        ),
         kustomize(files, folder) {
           onDisk.push(...Object.values(files).map(String));
           return kustomize(files, folder);
@@ -196,7 +204,7 @@ test.each<[string, Files, RegExp, string?]>([
     /entry-unreadable.* remote base[^]*Copy those manifests/,
     "Kustomization",
   ],
-])("refuses %s", async (_, files, expected, kind) => {
+])("refuses %s", async (...[, files, expected, kind]) => {
   expect((await build(files, { kind })).error).toMatch(expected);
 });
 
@@ -262,6 +270,15 @@ test.each([
   const chart = { spec: { chart: "chart", sourceRef: OURS, valuesFiles, ignoreMissingValuesFiles: true } };
   const { request } = await build({ "root/a.yaml": cni({ chart }), "prod.yaml": bytes });
   expect(JSON.parse(String(request.files["values.yaml"]))).toEqual({ a: 2, b: true });
+});
+
+test.each([
+  ["v1.5.4", { a: null, b: { c: null }, d: [{ e: null }] }],
+  ["v1.5.5", { b: {}, d: [{ e: null }] }],
+])("a chart's null defaults are as helm-controller %s has them", async (helm, expected) => {
+  const values = { a: null, b: { c: null }, d: [{ e: null }] };
+  const { request } = await build({ "root/a.yaml": cni(), "chart/values.yaml": values }, { helm });
+  expect(JSON.parse(String(request.files["values.yaml"]))).toEqual(expected);
 });
 
 describe("a HelmRepository", () => {

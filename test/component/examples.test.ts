@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { OTHER_KEY, SSH_URL } from "../support/arguments";
 import { run, valueOf } from "./harness";
 
 // What the sandbox cannot serve. test/extended/examples.test.ts runs the rest on the real engine.
@@ -54,4 +55,9 @@ test("fleet takes its clusters in order", async () => {
 
 test("github-actions has valid arguments", async () => {
   expect((await example("github-actions")).result).toEqual({ revision: expect.stringMatching(/^main@sha1:/) });
+});
+
+test("talos has valid arguments", async () => {
+  const { result } = await example("talos", { context: "prod", url: SSH_URL, privateKey: OTHER_KEY });
+  expect(result).toEqual({ revision: expect.stringMatching(/^main@sha1:/) });
 });

@@ -41,7 +41,7 @@ spec:
 
 const chart = (name: string, version: string, more: Record<string, string> = {}, metadata = {}) => ({
   "Chart.yaml": JSON.stringify({ apiVersion: "v2", name, version, ...metadata }),
-  "values.yaml": JSON.stringify({ name, labels: {}, settings: { from: "chart" }, pod: IDLE_POD }),
+  "values.yaml": JSON.stringify({ name, labels: {}, unset: null, settings: { from: "chart" }, pod: IDLE_POD }),
   "templates/daemonset.yaml": DAEMON_SET,
   ...more,
 });

@@ -9,8 +9,9 @@ import { InvalidValue } from "../../lib/invalid-value";
 import { type JsonObject, objectsAt, valueAt } from "../../lib/json";
 import { entryFailure, invalidEntry } from "../entry";
 import type { Inputs } from "../inputs";
+import type { HelmController } from "./controller";
 import { type ChartFiles, type Repositories, unpackChart } from "./repositories";
-import { mergeValues, readValues } from "./values";
+import { mergeValues, readValues, withoutNullValues } from "./values";
 
 /** The `spec` of a HelmChart, which a HelmRelease has under `chart`. */
 interface ChartSpec {
@@ -44,8 +45,7 @@ export class ChartLoader {
   constructor(
     private readonly inputs: Inputs,
     private readonly repositories: Repositories,
-    /** Whether helm-controller puts an OCIRepository's digest into the chart's version. */
-    private readonly tracksDigests: boolean,
+    private readonly controller: HelmController,
   ) {}
 
   async load({ chart, chartRef }: ChartReference): Promise<Chart> {
@@ -59,7 +59,7 @@ export class ChartLoader {
 
     if (valueAt(source, ["spec", "verify"]) && !valueAt(source, ["spec", "ref", "digest"])) throw this.unverified();
     const { files, digest } = await this.repositories.artifact(source);
-    return this.chartOf(files, () => (this.tracksDigests ? [digest.slice(0, 12)] : []));
+    return this.chartOf(files, () => (this.controller.tracksDigests ? [digest.slice(0, 12)] : []));
   }
 
   private async fromSpec(spec: ChartSpec, namespace: string | undefined): Promise<Chart> {
@@ -132,7 +132,12 @@ export class ChartLoader {
   }
 
   /** Many charts put their version into a pod's labels, so it must have the build metadata that Flux gives it. */
-  private chartOf(files: ChartFiles, metadataAt: (revision: string) => readonly string[]): Chart {
+  private chartOf(packaged: ChartFiles, metadataAt: (revision: string) => readonly string[]): Chart {
+    const files = { ...packaged };
+    for (const path of Object.keys(files)) {
+      if (this.controller.dropsNullDefaults && /^(charts\/[^/]+\/)*values\.yaml$/.test(path))
+        files[path] = JSON.stringify(withoutNullValues(this.yamlIn(files, path)));
+    }
     const chart: JsonObject & { name?: string; version?: string | number } = this.yamlIn(files, "Chart.yaml");
     const version = String(chart.version);
     return {

@@ -55,3 +55,9 @@ export function readValues(text: string): JsonObject {
   if (isObject(value)) return value;
   throw new InvalidValue("is not a YAML mapping");
 }
+
+/** Helm does not look into lists for these. */
+export function withoutNullValues(values: JsonObject): JsonObject {
+  const kept = Object.entries(values).filter(([, value]) => value !== null);
+  return Object.fromEntries(kept.map(([key, value]) => [key, isObject(value) ? withoutNullValues(value) : value]));
+}

@@ -1,0 +1,16 @@
+import { FluxBootstrap } from "@pulumi-gitops/flux-bootstrap";
+import * as pulumi from "@pulumi/pulumi";
+
+const config = new pulumi.Config();
+
+const flux = new FluxBootstrap("flux", {
+  version: "v2.8.8",
+  context: config.require("context"),
+  git: { url: config.require("url"), ssh: { privateKey: config.requireSecret("privateKey") } },
+  path: `clusters/${pulumi.getStack()}`,
+  // Without kube-proxy, Cilium needs the API server's address. The default is that of Talos's KubePrism.
+  variables: { values: { API_HOST: config.get("apiHost") ?? "localhost", API_PORT: config.get("apiPort") ?? "7445" } },
+  beforeFlux: [{ kind: "HelmRelease", name: "cilium", namespace: "kube-system" }],
+});
+
+export const { revision } = flux;
