@@ -12,7 +12,10 @@ const NEVER_DELETED: readonly string[] = [KINDS.namespace, KINDS.crd, KINDS.clai
   ({ kind }) => kind,
 );
 
-/** A custom resource may have to wait for an operator, and a webhook would block what follows until its pod runs. */
+/** The API server's wordings for a field that only a new object can change. */
+const IMMUTABLE = /immutable|may not (change|be changed)|cannot change roleRef|updates to .* are forbidden/;
+
+/** A webhook would block what follows it until its pod runs. */
 export function inApplyOrder(objects: readonly EntryObject[]): EntryObject[] {
   const rank = ({ manifest: { apiVersion, kind } }: EntryObject): number => {
     if (kind === KINDS.namespace.kind || kind === KINDS.crd.kind) return 0;
@@ -38,7 +41,7 @@ export async function applyObject(
     await cluster.apply(labelled, manager);
   } catch (error) {
     const problem = problemIn(error, ["admission-refused"]);
-    const isReplaceable = live && !NEVER_DELETED.includes(ref.kind) && reasonOf(problem).includes("immutable");
+    const isReplaceable = live && !NEVER_DELETED.includes(ref.kind) && IMMUTABLE.test(reasonOf(problem));
     if (!isReplaceable) {
       const cause = `the API server refuses ${idOf(ref)} of ${idOf(entry)} in beforeFlux`;
       throw new Failure({ ...problem, cause, remedy: `Correct ${idOf(entry)} in Git, and run \`pulumi up\` again.` });
@@ -66,11 +69,9 @@ export async function deleteDropped(
 
 function unserved(entry: ObjectRef, { apiVersion, kind }: Manifest): Failure {
   return new Failure({
-    code: "missing-crd",
+    code: "crd-not-served",
     cause: `${idOf(entry)} in beforeFlux applies a ${kind} of ${apiVersion}, which the cluster does not serve`,
-    remedy:
-      "List what installs that CRD earlier in beforeFlux, or move the object to a Kustomization that is not listed.",
-    // An operator that has just been applied may be about to register the kind.
-    retryForSeconds: Infinity,
+    remedy: "Check the CRD's versions and conditions, and the object's apiVersion.",
+    retryForSeconds: 60,
   });
 }

@@ -22,6 +22,7 @@ export interface BuildRequest {
 /** Builds the entries in order, each for the cluster as the earlier ones will leave it. */
 export async function buildEntries(refs: readonly ObjectRef[], request: BuildRequest): Promise<BuiltEntry[]> {
   const { origins, fluxObjects } = request;
+  origins.secrets.push(...origins.declared.secrets);
   const entries: BuiltEntry[] = [];
   for (const ref of refs) {
     const inputs = new Inputs(ref, origins);
@@ -31,7 +32,10 @@ export async function buildEntries(refs: readonly ObjectRef[], request: BuildReq
     const surroundings = { kinds, earlier: new Set(earlier.map(idOf)), createdNamespace };
     const objects = await withNeeds(entry.objects, inputs, surroundings);
     origins.secrets.push(...objects.flatMap(({ manifest }) => secretValues(manifest)));
-    entries.push({ ...entry, ref, objects });
+    const late = objects.filter(({ lacksCrd }) => lacksCrd).map(({ manifest }) => idOf(manifest));
+    const notes =
+      late.length > 0 ? [`left to Flux, unless an operator registers their CRDs first: ${late.join(", ")}`] : [];
+    entries.push({ ...entry, ref, objects, notes: [...entry.notes, ...notes] });
   }
   return entries;
 }

@@ -5,11 +5,12 @@ import type { FileTree } from "../flux/build/file-tree";
 import type { Kustomize } from "../flux/build/generate";
 import { comparableSourceSpec, kustomizationSpec } from "../flux/build/specs";
 import type { FluxObject, SourceRef } from "../flux/model/kinds";
-import { decodedData, isEncrypted, type VariablesObject } from "../flux/model/variables";
+import { decodedData, isEncrypted, type VariablesObject, variableSourcesOf } from "../flux/model/variables";
 import { isKind, KINDS } from "../kube/live";
-import { idOf, type Manifest, manifestFor, type ObjectRef } from "../kube/object";
+import { idOf, type Manifest, manifestFor, type ObjectRef, refOf } from "../kube/object";
 import { cached } from "../lib/batch";
-import { objectsAt } from "../lib/json";
+import { environment } from "../lib/environment";
+import { objectsAt, stringsIn } from "../lib/json";
 import { orUnknown } from "../lib/unknown";
 import type { Build } from "../prune/build";
 import { walk } from "../prune/walk";
@@ -34,6 +35,8 @@ export interface Declared {
   readonly objects: ReadonlyMap<string, readonly Declaration[]>;
   /** By the Kustomization's `idOf`. It is `undefined` where Flux would find no source or no path. */
   readonly builds: ReadonlyMap<string, Build | undefined>;
+  /** The values of the Secrets from which Kustomizations take variables. */
+  readonly secrets: readonly string[];
   /** The files of a source, or `undefined` if Flux would get none. */
   filesOf(source: SourceRef): Promise<FileTree | undefined>;
 }
@@ -42,7 +45,7 @@ export interface Declared {
 export async function buildDeclared(
   config: Config,
   fluxObjects: readonly Manifest[],
-  { openCheckout, kustomize, variables }: Readers,
+  { openCheckout, kustomize, ...readers }: Readers,
 ): Promise<Declared> {
   const { install } = config;
   const specOf = (ref: ObjectRef): object | undefined =>
@@ -63,12 +66,18 @@ export async function buildDeclared(
     managesItself: !config.source.ref,
     variables: renderVariables(config),
   };
+  const read = new Map<string, Promise<VariablesObject>>();
+  const variables = (ref: ObjectRef): Promise<VariablesObject> => cached(read, idOf(ref), () => readers.variables(ref));
   const { model, checker } = await walk([], change, {
     compare: inputsComparer(openCheckout),
     variables,
     async kustomize(files, folder) {
+      environment().signal?.throwIfAborted();
       const { objects, error } = await kustomize(files, folder);
-      return { objects: objects?.map(withoutCiphertext), error };
+      return {
+        objects: objects && (await Promise.all(objects.map((one) => withoutCiphertext(one, variables)))),
+        error,
+      };
     },
   });
 
@@ -80,12 +89,22 @@ export async function buildDeclared(
       cached(objects, idOf(manifest), () => []).push({ manifest, by: idOf(kustomization) });
   }
 
+  const secrets = model.kustomizations
+    .flatMap(variableSourcesOf)
+    .filter(({ kind }) => kind === KINDS.secret.kind)
+    .map(async (ref) => {
+      const manifest = objects.get(idOf(ref))?.[0]?.manifest ?? change.variables.find((one) => idOf(one) === idOf(ref));
+      const found = manifest ? decodedData(manifest) : await variables(ref);
+      return typeof found === "object" ? stringsIn(found) : [];
+    });
+
   const open = artifactOpener(openCheckout);
   const artifactOf = (sourceRef: SourceRef): Artifact | undefined =>
     model.finalSettings({ ...manifestFor(install.root), spec: { sourceRef } } satisfies FluxObject).artifact;
   return {
     objects,
     builds,
+    secrets: (await Promise.all(secrets)).flat(),
     async filesOf(source) {
       const artifact = artifactOf(source);
       return artifact && open(artifact);
@@ -94,12 +113,15 @@ export async function buildDeclared(
 }
 
 /** SOPS leaves the keys readable. So only what uses an encrypted value is unknown, and not all that could use one. */
-function withoutCiphertext(object: Manifest): Manifest {
+async function withoutCiphertext(object: Manifest, readLive: Readers["variables"]): Promise<Manifest> {
   if (!isEncrypted(object)) return object;
-  const plain = { ...object, sops: undefined };
-  const readable = isKind(KINDS.secret, object) ? { ...plain, data: undefined, stringData: textIn(object) } : plain;
-  const hide = (_: string, value: unknown): unknown => (isCiphertext(value) ? orUnknown(undefined) : value);
-  return JSON.parse(JSON.stringify(readable, hide)) as Manifest;
+  const isSecret = isKind(KINDS.secret, object);
+  // Somebody may have decrypted the Secret into the cluster already.
+  const live = isSecret ? await readLive(refOf(object)) : "missing";
+  const hide = (key: string, value: unknown): unknown =>
+    isCiphertext(value) ? orUnknown(typeof live === "object" ? live[key] : undefined) : value;
+  const plain = { ...object, sops: undefined, ...(isSecret && { data: undefined, stringData: textIn(object) }) };
+  return JSON.parse(JSON.stringify(plain, hide)) as Manifest;
 }
 
 /** Under `data`, the ciphertext stands in place of the base64, unless kustomize has generated the Secret. */

@@ -2,7 +2,6 @@ import { readVariables } from "../flux/operations/read-kustomizations";
 import type { DeeperCause } from "../gates/gate";
 import { idOf } from "../kube/object";
 import type { ErrorCode } from "../lib/error-codes";
-import { withFallback } from "../lib/failure";
 import type { Phase } from "../phases/inputs";
 import { buildDeclared } from "./declared";
 import { asArgument } from "./entry";
@@ -20,14 +19,19 @@ export function entriesAsCause(phase: Phase): DeeperCause {
   const { config, plan, cluster } = phase;
   const { entries } = plan.beforeFlux;
   const subjects = entries.map(({ ref }) => idOf(ref));
-  let remedy: Promise<string | undefined> | undefined;
+  let search: Promise<unknown> | undefined;
+  let remedy: string | undefined;
   return async (problem, waiting, context) => {
     const awaited = entries.filter(({ ref }) => waiting.some(({ subject }) => subject === idOf(ref)));
     const suspects = CONSEQUENCES.includes(problem.code) ? entries : awaited;
     const found = await diagnoseWorkloads(cluster, suspects, config.install, context);
     if (found || problem.code !== "no-network") return found;
-    const text = await (remedy ??= withFallback(suggestion(phase, subjects), undefined));
-    return text === undefined ? undefined : { ...problem, remedy: text };
+    // The network may be only seconds away, so the search must neither hold up the gate nor fail it.
+    search ??= suggestion(phase, subjects).then(
+      (text) => (remedy = text),
+      () => undefined,
+    );
+    return remedy === undefined ? undefined : { ...problem, remedy };
   };
 }
 

@@ -6,6 +6,8 @@ import { Failure } from "../lib/failure";
 export interface EntryObject {
   readonly manifest: Manifest;
   readonly manager: "kustomize-controller" | "helm-controller";
+  /** Set when no CRD for its kind is known. An operator may register one, and Flux may install one later. */
+  readonly lacksCrd?: boolean;
 }
 
 /** An entry of `beforeFlux` that Flux does not manage yet, as Flux would install it. */

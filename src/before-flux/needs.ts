@@ -35,7 +35,6 @@ export async function withNeeds(
   const manifests = objects.map(({ manifest }) => manifest);
   const served = [...kinds, ...kindsDefinedIn(manifests)];
   const unserved = manifests.filter((object) => !served.some((kind) => isKind(kind, object)));
-  // A kind whose CRD is not in the source may be one that an operator registers once it runs.
   const crds = [...declared.objects.values()]
     .flatMap(([first]) => first ?? [])
     .filter(({ manifest }) => kindsDefinedIn([manifest]).some((kind) => unserved.some((one) => isKind(kind, one))))
@@ -66,7 +65,7 @@ function withScope(object: EntryObject, kinds: readonly ServedKind[], entry: Obj
   const { manifest } = object;
   const namespaced = kinds.find((kind) => isKind(kind, manifest))?.namespaced;
   if (namespaced && !manifest.metadata.namespace) throw invalidEntry(entry, `gives ${idOf(manifest)} no namespace`);
-  if (namespaced !== false) return object;
+  if (namespaced !== false) return { ...object, lacksCrd: namespaced === undefined };
   return { ...object, manifest: { ...manifest, metadata: { ...manifest.metadata, namespace: undefined } } };
 }
 

@@ -13,8 +13,9 @@ import type { BuiltEntry } from "./entry";
 export const WORKLOAD_KINDS: readonly string[] = ["DaemonSet", "Deployment", "StatefulSet"];
 
 type Workload = LiveObject<
-  { replicas: number; selector: { matchLabels?: Record<string, string> } },
-  { availableReplicas: number; desiredNumberScheduled: number; numberAvailable: number }
+  { replicas: number; selector: { matchLabels?: Record<string, string> }; updateStrategy: { type: string } },
+  Record<"replicas" | "updatedReplicas" | "availableReplicas", number> &
+    Record<"desiredNumberScheduled" | "updatedNumberScheduled" | "numberAvailable", number>
 >;
 
 export interface UnreadyWorkload {
@@ -50,7 +51,10 @@ function stateOf({ metadata, spec, status = {} }: Workload, orIdle: boolean): st
   ];
   if (observedGeneration < (metadata.generation ?? 0)) return "has not been picked up by Kubernetes yet";
   if (desiredNumberScheduled === 0 && orIdle) return "has no node that its tolerations and its selector let it run on";
-  return available < wanted ? `has ${available} of ${wanted} pods available` : undefined;
+  if (available < wanted) return `has ${available} of ${wanted} pods available`;
+  const updated = status.updatedNumberScheduled ?? status.updatedReplicas ?? 0;
+  const isRollingOut = updated < Math.max(wanted, status.replicas ?? 0) && spec?.updateStrategy?.type !== "OnDelete";
+  return isRollingOut ? "still runs an old pod" : undefined;
 }
 
 /** A pod that finds no node is most often waiting for another pod of the entries. */

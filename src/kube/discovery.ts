@@ -1,4 +1,4 @@
-import { type Json, objectsAt } from "../lib/json";
+import { objectsAt } from "../lib/json";
 import type { KubeClient } from "./client";
 import { isKind, KINDS, type ObjectKind } from "./live";
 import type { Manifest } from "./object";
@@ -44,7 +44,10 @@ export async function servedKinds(cluster: KubeClient): Promise<ServedKind[]> {
 
 /** The kinds that the CRDs among `objects` would serve. */
 export function kindsDefinedIn(objects: readonly Manifest[]): ServedKind[] {
-  const specs = objectsAt(objects.filter((object) => isKind(KINDS.crd, object)) as Json, "spec");
+  const specs = objectsAt(
+    objects.filter((object) => isKind(KINDS.crd, object)),
+    "spec",
+  );
   return (specs as Partial<CrdSpec>[]).flatMap(({ group = "", names, scope, versions = [] }) =>
     versions
       .filter(({ served }) => served)

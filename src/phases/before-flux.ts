@@ -3,7 +3,7 @@ import { applyObject, deleteDropped, inApplyOrder } from "../before-flux/apply";
 import type { BuiltEntry } from "../before-flux/entry";
 import { KINDS } from "../kube/live";
 import { idOf } from "../kube/object";
-import { atMost, Failure, problemIn, withEvidence } from "../lib/failure";
+import { atMost, Failure, problemIn, withEvidence, withFallback } from "../lib/failure";
 import { SYNC_KINDS } from "../flux/model/kinds";
 import type { Phase } from "./inputs";
 import { awaitAdmission, onCluster, openGate } from "./phase";
@@ -30,12 +30,13 @@ async function install(phase: Phase, { ref, objects, notes }: BuiltEntry): Promi
   const dropped = await onCluster(phase, drop, `Installing ${idOf(ref)}`);
   const gate = openGate(phase, []);
   const others: string[] = [];
-  const remaining = inApplyOrder(objects);
+  const remaining = inApplyOrder(objects.filter(({ lacksCrd }) => !lacksCrd));
+  const count = remaining.length;
   await gate.wait(idOf(ref), [], async () => {
     for (let next = remaining[0]; next; remaining.shift(), next = remaining[0]) {
       const isApplied = await applyObject(cluster, ref, next).catch(async (error: unknown) => {
-        // The pod that should register the kind or answer for the webhook may be one that cannot start.
-        const problem = problemIn(error, ["missing-crd", "webhook-unreachable"]);
+        // The pod that should answer for the webhook may be one that cannot start.
+        const problem = problemIn(error, ["webhook-unreachable"]);
         const waiting = plan.beforeFlux.entries.map((entry) => ({
           from: "child" as const,
           subject: idOf(entry.ref),
@@ -48,10 +49,26 @@ async function install(phase: Phase, { ref, objects, notes }: BuiltEntry): Promi
     }
   });
   const lines = [
-    `Applied ${objects.length - others.length} objects of ${idOf(ref)}, for Flux to adopt.`,
+    `Applied ${count - others.length} objects of ${idOf(ref)}, for Flux to adopt.`,
     ...notes,
     ...(others.length > 0 ? [`left as they were, since they exist already: ${atMost(10, others).join(", ")}`] : []),
     ...(dropped.length > 0 ? [`deleted, since Git no longer holds them: ${atMost(10, dropped).join(", ")}`] : []),
   ];
   step.log("info", lines.join("\n  "));
+}
+
+/** Gives a function that applies the objects whose CRDs an operator has registered meanwhile, as Calico's does. */
+export function lateObjectsApplier({ plan, cluster }: Phase): () => Promise<void> {
+  const remaining = new Set(
+    plan.beforeFlux.entries.flatMap(({ ref, objects }) =>
+      objects.flatMap((object) => (object.lacksCrd ? { ref, object } : [])),
+    ),
+  );
+  return async () => {
+    for (const late of remaining) {
+      const applying = applyObject(cluster, late.ref, late.object);
+      const result = await withFallback(applying, undefined, ["crd-not-served", "webhook-unreachable"]);
+      if (result !== undefined) remaining.delete(late);
+    }
+  };
 }

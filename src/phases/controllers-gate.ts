@@ -7,6 +7,7 @@ import { KINDS } from "../kube/live";
 import { idOf, refOf } from "../kube/object";
 import { digest } from "../lib/digest";
 import { Failure } from "../lib/failure";
+import { lateObjectsApplier } from "./before-flux";
 import type { Phase } from "./inputs";
 import { awaitAdmission, logRemoved, onCluster, openGate } from "./phase";
 
@@ -29,7 +30,9 @@ export async function controllersGate(
   await awaitAdmission(phase, (kind) => SYNC_KINDS.includes(kind));
 
   const gate = openGate(phase, plan.controllers);
+  const applyLateObjects = lateObjectsApplier(phase);
   await gate.wait("the controllers", [KINDS.deployment, KINDS.endpointSlice], async () => {
+    await applyLateObjects();
     const controllers = await gate.readControllers();
     const blocked = controllers.unavailable.some(({ component }) => NEEDED_TO_SYNC.includes(component));
     if (blocked) throw await gate.explain(controllers.symptoms, controllers);

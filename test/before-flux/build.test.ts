@@ -225,6 +225,29 @@ test("the cluster's copy stands in for an encrypted Secret, and its values are r
   expect(secrets).toContain("hunter2");
 });
 
+test("the cluster's copy also stands in for an encrypted variable, which is redacted", async () => {
+  const { request, secrets } = await build(
+    { "root/a.yaml": [substituting("v"), encrypted("v", "token")], "infra/a.yaml": cni({ values: { a: "${token}" } }) },
+    { live: [secret("v", { token: "hunter2" })] },
+  );
+  expect(request.values).toEqual({ a: "hunter2" });
+  expect(secrets).toContain("hunter2");
+});
+
+test("a post-renderer gets no secret variable, whether that is in an object or in a patch", async () => {
+  const patch = "- op: add\n  path: /data/added\n  value: x-${token}\n";
+  const { entry, onDisk } = await build(
+    {
+      "root/a.yaml": substituting("v"),
+      "infra/a.yaml": cni({ postRenderers: [{ kustomize: { patches: [{ patch, target: { kind: "ConfigMap" } }] } }] }),
+      "chart/objects.yaml": configMap("a", { url: "https://hunter2@host" }, "flux-system"),
+    },
+    { live: [secret("v", { token: "hunter2" })] },
+  );
+  expect(entry!.objects[0]!.manifest.data).toEqual({ url: "https://hunter2@host", added: "x-hunter2" });
+  expect(onDisk.join()).not.toContain("hunter2");
+});
+
 test("a post-renderer gets no value of a Secret, and the Secret keeps its values", async () => {
   const patch = JSON.stringify([{ op: "add", path: "/stringData/added", value: "yes" }]);
   const { entry, onDisk } = await build({

@@ -344,13 +344,25 @@ describe("a first run that goes wrong", () => {
 
   beforeAll(async () => {
     const extra = `{{ if .Values.extra }}\n${yamlOf(object("v1", "ConfigMap", "extra"))}{{ end }}`;
+    const service = yamlOf(
+      object("v1", "Service", "cni", { spec: { clusterIP: "{{ .Values.address }}", ports: [{ port: 53 }] } }),
+    );
+    const late = `{{ if .Values.extra }}\n${yamlOf(object("cloud.example.com/v1", "Gateway", "late"))}{{ end }}`;
     const theirs = yamlOf(object("v1", "ConfigMap", "theirs", { data: { from: "chart" } }));
     await world.repository.commit(
-      under("charts/cni", chart("cni", "1.0.0", { "templates/extra.yaml": extra, "templates/theirs.yaml": theirs })),
+      under(
+        "charts/cni",
+        chart("cni", "1.0.0", {
+          "templates/extra.yaml": extra,
+          "templates/theirs.yaml": theirs,
+          "templates/service.yaml": service,
+          "templates/late.yaml": late,
+        }),
+      ),
     );
     await world.cluster.apply(object("v1", "ConfigMap", "kube-system/theirs", { data: { from: "somebody" } }));
     const pod = { ...IDLE_POD, containers: [{ name: "plugin", image: "example.com/misspelt:1" }] };
-    await commit({ extra: true, app: "old-selector", random: true, pod }, "wrong");
+    await commit({ extra: true, address: "198.51.100.20", app: "old-selector", random: true, pod }, "wrong");
     world.cluster.faults.unpullableImage("misspelt");
     await world.set({ components: COMPONENTS, timeout: "10s", ...(await world.viaKey()) });
     await removeNetwork(world);
@@ -384,18 +396,30 @@ describe("a first run that goes wrong", () => {
     expect(await world.get(EXTRA)).toBeDefined();
   });
 
+  test("an object without a CRD holds nothing up, and is applied once an operator has registered its kind", async () => {
+    await world.set({ timeout: "3m" });
+    const run = world.stack.start(["up", "--yes", "--skip-preview"]);
+    await run.waitForOutput(/Waiting for the controllers/);
+    await world.cluster.apply(GATEWAY_CRD);
+    await waitFor("the object", () => world.get("/apis/cloud.example.com/v1/namespaces/kube-system/gateways/late"));
+    await run.kill("SIGKILL");
+    await run.done;
+    await world.stack.unlock();
+  });
+
   test("nothing is deleted while Helm is installing the release", async () => {
     const labels = { owner: "helm", name: "cilium", status: "pending-install" };
     await world.cluster.apply(object("v1", "Secret", "kube-system/release", { metadata: { labels } }));
     await world.set({ timeout: "3s" });
-    const before = await podOf(world, "old-selector");
-    expect(await world.upFails()).toContain("its Helm release exists");
-    expect(await podOf(world, "old-selector")).toBe(before ?? "a pod");
+    const { uid } = (await daemonSet(world, "kube-system/cni")).metadata;
+    const output = await world.upFails();
     await world.cluster.delete("/api/v1/namespaces/kube-system/secrets/release");
+    expect(output).toContain("its Helm release exists");
+    expect(await daemonSet(world, "kube-system/cni")).toMatchObject({ metadata: { uid } });
   });
 
   test("a fix in Git is enough, although runs are killed on the way", async () => {
-    await commit({ pod: world.cluster.networkPluginPod }, "right");
+    await commit({ pod: world.cluster.networkPluginPod, address: "198.51.100.10" }, "right");
     const { uid } = (await world.get(LOGIN)).metadata;
     await world.set({ timeout: "3m" });
     for (const stage of [

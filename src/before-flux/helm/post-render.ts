@@ -1,29 +1,37 @@
 import type { Kustomize } from "../../flux/build/generate";
+import { secretValues } from "../../flux/model/variables";
 import { type Patch, withTarget } from "../../flux/render/patch";
-import { isKind, KINDS } from "../../kube/live";
-import type { Manifest, ObjectRef } from "../../kube/object";
-import { type Json, objectsAt } from "../../lib/json";
+import type { Manifest } from "../../kube/object";
+import type { Json } from "../../lib/json";
 import { invalidEntry } from "../entry";
+import type { Inputs } from "../inputs";
 
 export interface PostRenderer {
   readonly kustomize?: { readonly patches?: readonly Patch[]; readonly images?: readonly Json[] };
 }
 
+/** A shorter value could be any word of a manifest. */
+const MIN_SECRET_LENGTH = 7;
+
 export async function postRender(
   objects: readonly Manifest[],
   renderers: readonly PostRenderer[],
   kustomize: Kustomize,
-  entry: ObjectRef,
+  { entry, origins }: Inputs,
 ): Promise<readonly Manifest[]> {
-  // Kustomize reads from disk, where a killed run would leave the values of the chart's Secrets.
-  const hidden = new Map<string, string>();
-  const hide = (value: string): string => {
-    const token = `hidden-value-${hidden.size}`;
-    hidden.set(token, value);
-    return token;
-  };
-  let result: readonly Manifest[] = objects.map((object) => mapSecretValues(object, hide));
-  for (const { kustomize: { patches = [], images } = {} } of renderers) {
+  if (renderers.length === 0) return objects;
+  // Kustomize reads from disk, where a killed run would leave the secrets. What a patch selects by has to stay.
+  const selectors = JSON.stringify(objects.map(({ apiVersion, kind, metadata }) => [apiVersion, kind, metadata]));
+  const secrets = [...new Set([...origins.secrets, ...objects.flatMap(secretValues)])]
+    .filter((secret) => secret.length >= MIN_SECRET_LENGTH && !selectors.includes(secret))
+    .sort((a, b) => b.length - a.length);
+  const hide = (text: string): string =>
+    secrets.reduce((result, secret, index) => result.replaceAll(secret, `hidden5f0c9e${index}x`), text);
+  const show = (text: string): string =>
+    text.replace(/hidden5f0c9e(\d+)x/g, (_, index) => secrets[Number(index)] ?? "");
+
+  let result = mapStrings(objects, hide);
+  for (const { kustomize: { patches = [], images } = {} } of mapStrings(renderers, hide)) {
     const files = {
       "rendered.yaml": result.map((object) => JSON.stringify(object)).join("\n---\n"),
       // The provider has given each object a namespace, which a patch that was written for the template may lack.
@@ -33,13 +41,9 @@ export async function postRender(
     if (!built.objects) throw invalidEntry(entry, "has postRenderers that fail", [built.error ?? ""]);
     result = built.objects;
   }
-  return result.map((object) => mapSecretValues(object, (value) => hidden.get(value) ?? value));
+  return mapStrings(result, show);
 }
 
-function mapSecretValues(object: Manifest, map: (value: string) => string): Manifest {
-  if (!isKind(KINDS.secret, object)) return object;
-  const secret = structuredClone(object);
-  for (const data of [...objectsAt(secret, "data"), ...objectsAt(secret, "stringData")])
-    for (const [key, value] of Object.entries(data)) if (typeof value === "string") data[key] = map(value);
-  return secret;
+function mapStrings<T>(value: T, map: (text: string) => string): T {
+  return JSON.parse(JSON.stringify(value, (_, item: unknown) => (typeof item === "string" ? map(item) : item))) as T;
 }

@@ -4,7 +4,7 @@ import { kindsDefinedIn, type ServedKind } from "../../kube/discovery";
 import { isKind, KINDS } from "../../kube/live";
 import { idOf, type Manifest, type Metadata, withMetadata } from "../../kube/object";
 import { canonicalJson, type JsonObject, valueAt } from "../../lib/json";
-import { type BuiltEntry, invalidEntry } from "../entry";
+import { type BuiltEntry, entryFailure } from "../entry";
 import type { Inputs } from "../inputs";
 import type { ChartLoader, ChartReference } from "./chart";
 import { type PostRenderer, postRender } from "./post-render";
@@ -69,7 +69,10 @@ export async function renderRelease(
     if (objects) return [...objects];
     // A parser's error quotes parts of values, which redaction would miss.
     const message = origins.secrets.length > 0 ? error?.replace(/(parse error on \S+|decode YAML).*/s, "$1") : error;
-    throw invalidEntry(entry, `has a chart that does not render, ${chart.title}`, [message ?? ""]);
+    const remedy = "Correct it in Git. If the chart asks for a CRD, list the Kustomization with that CRD first.";
+    throw entryFailure(entry, "entry-invalid", `has a chart that does not render, ${chart.title}`, remedy, [
+      message ?? "",
+    ]);
   };
 
   // Flux renders the chart again. What differs between two renders, such as a generated key or our commit, will differ then.
@@ -88,7 +91,7 @@ export async function renderRelease(
   };
   const manifests = [
     ...crds.filter((crd) => !rendered.some((object) => idOf(object) === idOf(crd))),
-    ...(await postRender(templated, postRenderers, kustomize, entry)).map((object) =>
+    ...(await postRender(templated, postRenderers, kustomize, inputs)).map((object) =>
       withMetadata(withMetadata(object, spec.commonMetadata), ownership),
     ),
   ];
@@ -98,6 +101,9 @@ export async function renderRelease(
     (object) => podsOf(object) !== podsOf(again.find((other) => idOf(other) === idOf(object))),
   );
   const hooks = rendered.filter(({ metadata }) => /(pre|post)-install/.test(metadata.annotations?.[HOOK] ?? ""));
+  const looksUp = Object.entries(chart.filesAt(revision)).some(
+    ([path, text]) => path.includes("templates/") && /\blookup\s+["$.(]/.test(text.toString()),
+  );
   const { retries = 0, remediateLastFailure = false } = install.remediation ?? {};
   return {
     objects: manifests.map((manifest) => ({ manifest, manager: "helm-controller" })),
@@ -112,6 +118,7 @@ export async function renderRelease(
       ...restarting.map(
         (object) => `${idOf(object)} may restart once when Flux adopts it, since its pods differ in each render`,
       ),
+      ...(looksUp ? ["its templates call lookup, which finds nothing until Flux adopts it"] : []),
       ...(hooks.length > 0 ? [`its hooks run only when Flux adopts it: ${hooks.map(idOf).join(", ")}`] : []),
     ],
   };
