@@ -5,7 +5,13 @@ import type { FileTree } from "../flux/build/file-tree";
 import type { Kustomize } from "../flux/build/generate";
 import { comparableSourceSpec, kustomizationSpec } from "../flux/build/specs";
 import type { FluxObject, SourceRef } from "../flux/model/kinds";
-import { decodedData, isEncrypted, type VariablesObject, variableSourcesOf } from "../flux/model/variables";
+import {
+  decodedData,
+  holdsCiphertext,
+  isEncrypted,
+  type VariablesObject,
+  variableSourcesOf,
+} from "../flux/model/variables";
 import { isKind, KINDS } from "../kube/live";
 import { idOf, type Manifest, manifestFor, type ObjectRef, refOf } from "../kube/object";
 import { cached } from "../lib/batch";
@@ -39,6 +45,11 @@ export interface Declared {
   readonly secrets: readonly string[];
   /** The files of a source, or `undefined` if Flux would get none. */
   filesOf(source: SourceRef): Promise<FileTree | undefined>;
+}
+
+/** Each object once, as the Kustomization nearest to the root applies it. */
+export function distinctDeclarations({ objects }: Declared): Declaration[] {
+  return [...objects.values()].flatMap(([first]) => first ?? []);
 }
 
 /** Builds the tree of Kustomizations as on an empty cluster. `fluxObjects` hold our source and the root. */
@@ -119,15 +130,13 @@ async function withoutCiphertext(object: Manifest, readLive: Readers["variables"
   // Somebody may have decrypted the Secret into the cluster already.
   const live = isSecret ? await readLive(refOf(object)) : "missing";
   const hide = (key: string, value: unknown): unknown =>
-    isCiphertext(value) ? orUnknown(typeof live === "object" ? live[key] : undefined) : value;
+    holdsCiphertext(value) ? orUnknown(typeof live === "object" ? live[key] : undefined) : value;
   const plain = { ...object, sops: undefined, ...(isSecret && { data: undefined, stringData: textIn(object) }) };
   return JSON.parse(JSON.stringify(plain, hide)) as Manifest;
 }
 
 /** Under `data`, the ciphertext stands in place of the base64, unless kustomize has generated the Secret. */
 function textIn(secret: Manifest): object {
-  const encrypted = Object.entries(objectsAt(secret, "data")[0] ?? {}).filter(([, value]) => isCiphertext(value));
+  const encrypted = Object.entries(objectsAt(secret, "data")[0] ?? {}).filter(([, value]) => holdsCiphertext(value));
   return { ...decodedData(secret), ...Object.fromEntries(encrypted) };
 }
-
-const isCiphertext = (value: unknown): boolean => typeof value === "string" && value.includes("ENC[AES256_GCM,");

@@ -5,7 +5,7 @@ import { idOf, type Manifest, type ObjectRef, refOf } from "../kube/object";
 import { atMost, type Failure } from "../lib/failure";
 import { canonicalJson } from "../lib/json";
 import { hasUnknown } from "../lib/unknown";
-import type { Declaration, Declared } from "./declared";
+import { type Declaration, type Declared, distinctDeclarations } from "./declared";
 import { asArgument, entryFailure, invalidEntry } from "./entry";
 
 export interface Origins {
@@ -30,9 +30,8 @@ export class Inputs {
   definition(): Manifest {
     const found = this.declaration(this.entry);
     if (found) return this.known(found);
-    const { objects } = this.origins.declared;
-    const candidates = [...objects.values()]
-      .flatMap(([first]) => first?.manifest ?? [])
+    const candidates = distinctDeclarations(this.origins.declared)
+      .map(({ manifest }) => manifest)
       .filter((object) => isKustomization(object) || isHelmRelease(object))
       .map(refOf)
       .sort((a, b) => similarity(b, this.entry) - similarity(a, this.entry));

@@ -3,6 +3,7 @@ import { isKind, KINDS } from "../kube/live";
 import { idOf, type Manifest, type ObjectRef } from "../kube/object";
 import { isObject, type Json, objectsAt, valuesUnder } from "../lib/json";
 import { awaitsAdoption } from "./adoption";
+import { distinctDeclarations } from "./declared";
 import { type EntryObject, invalidEntry } from "./entry";
 import type { Inputs } from "./inputs";
 
@@ -35,11 +36,11 @@ export async function withNeeds(
   const manifests = objects.map(({ manifest }) => manifest);
   const served = [...kinds, ...kindsDefinedIn(manifests)];
   const unserved = manifests.filter((object) => !served.some((kind) => isKind(kind, object)));
-  const crds = [...declared.objects.values()]
-    .flatMap(([first]) => first ?? [])
+  const crds = distinctDeclarations(declared)
     .filter(({ manifest }) => kindsDefinedIn([manifest]).some((kind) => unserved.some((one) => isKind(kind, one))))
     .map((declaration) => inputs.known(declaration));
-  const scoped = objects.map((object) => withScope(object, [...served, ...kindsDefinedIn(crds)], inputs.entry));
+  const allKinds = [...served, ...kindsDefinedIn(crds)];
+  const scoped = objects.map((object) => withScope(object, allKinds, inputs.entry));
 
   const own = new Set(scoped.map(({ manifest }) => idOf(manifest)));
   const named = new Map(scoped.flatMap(({ manifest }) => namedBy(manifest)).map((ref) => [idOf(ref), ref]));

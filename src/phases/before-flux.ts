@@ -1,12 +1,10 @@
 import { recordEntries } from "../before-flux/adoption";
 import { applyObject, deleteDropped, inApplyOrder } from "../before-flux/apply";
 import type { BuiltEntry } from "../before-flux/entry";
-import { KINDS } from "../kube/live";
 import { idOf } from "../kube/object";
 import { atMost, Failure, problemIn, withEvidence, withFallback } from "../lib/failure";
-import { SYNC_KINDS } from "../flux/model/kinds";
 import type { Phase } from "./inputs";
-import { awaitAdmission, onCluster, openGate } from "./phase";
+import { awaitAdmission, isCheckedFirst, onCluster, openGate } from "./phase";
 
 /** Applies the entries that Flux does not manage yet. It waits for no pod, since two entries may need each other. */
 export async function installBeforeFlux(phase: Phase): Promise<void> {
@@ -17,7 +15,7 @@ export async function installBeforeFlux(phase: Phase): Promise<void> {
   for (const entry of entries) await install(phase, entry);
   // An entry may have added a webhook that Flux's own objects have to pass.
   if (entries.some(({ objects }) => objects.some(({ manifest }) => manifest.kind.endsWith("WebhookConfiguration"))))
-    await awaitAdmission(phase, (kind) => kind !== KINDS.crd.kind && !SYNC_KINDS.includes(kind));
+    await awaitAdmission(phase, isCheckedFirst);
 }
 
 async function install(phase: Phase, { ref, objects, notes }: BuiltEntry): Promise<void> {
@@ -30,10 +28,10 @@ async function install(phase: Phase, { ref, objects, notes }: BuiltEntry): Promi
   const dropped = await onCluster(phase, drop, `Installing ${idOf(ref)}`);
   const gate = openGate(phase, []);
   const others: string[] = [];
-  const remaining = inApplyOrder(objects.filter(({ lacksCrd }) => !lacksCrd));
-  const count = remaining.length;
+  const remaining = new Set(inApplyOrder(objects.filter(({ lacksCrd }) => !lacksCrd)));
+  const count = remaining.size;
   await gate.wait(idOf(ref), [], async () => {
-    for (let next = remaining[0]; next; remaining.shift(), next = remaining[0]) {
+    for (const next of remaining) {
       const isApplied = await applyObject(cluster, ref, next).catch(async (error: unknown) => {
         // The pod that should answer for the webhook may be one that cannot start.
         const problem = problemIn(error, ["webhook-unreachable"]);
@@ -46,6 +44,7 @@ async function install(phase: Phase, { ref, objects, notes }: BuiltEntry): Promi
         throw new Failure(deeper ? withEvidence(deeper, problem.cause) : problem);
       });
       if (!isApplied) others.push(idOf(next.manifest));
+      remaining.delete(next);
     }
   });
   const lines = [

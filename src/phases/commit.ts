@@ -15,7 +15,7 @@ import { checkOwner } from "../teardown/claim";
 import { recordReaders } from "../variables/record-readers";
 import { renderVariables } from "../variables/render";
 import type { Phase } from "./inputs";
-import { awaitAdmission, onCluster, plannedObjects } from "./phase";
+import { awaitAdmission, isCheckedFirst, onCluster, plannedObjects } from "./phase";
 
 export interface Committed {
   /** What Flux has to apply: our commit, or the revision that a tag, a range or a digest has resolved to. */
@@ -39,7 +39,7 @@ export async function commit(phase: Phase, previous: Committed | undefined): Pro
   const { variables, source: token } = plan.rerunTokens;
   const source = phase.openSource(step.next("Checking admission and access"));
   await Promise.all([
-    awaitAdmission(phase, (kind) => kind !== KINDS.crd.kind && !SYNC_KINDS.includes(kind)),
+    awaitAdmission(phase, isCheckedFirst),
     // A URL or a key that the cluster cannot use must not reach a working Flux, not even through Git.
     source.checkClusterAccess?.(),
   ]);

@@ -1,8 +1,10 @@
 import { entriesAsCause } from "../before-flux/deeper-cause";
 import type { Controller } from "../flux/model/controllers";
+import { SYNC_KINDS } from "../flux/model/kinds";
 import { secretValues } from "../flux/model/variables";
 import { checkAdmission } from "../flux/operations/check-admission";
 import { Gate } from "../gates/gate";
+import { KINDS } from "../kube/live";
 import type { Manifest } from "../kube/object";
 import { Failure, problemIn } from "../lib/failure";
 import { redactProblem } from "../lib/redact";
@@ -31,6 +33,9 @@ export function withoutValuesOf<T>(object: Manifest, request: Promise<T>): Promi
     throw new Failure({ ...problem, ...redactProblem(problem, secretValues(object)) });
   });
 }
+
+/** Leaves out the CRDs, and the source and the root, which cannot be checked before their CRDs are served. */
+export const isCheckedFirst = (kind: string): boolean => kind !== KINDS.crd.kind && !SYNC_KINDS.includes(kind);
 
 /** Waits until admission control accepts the objects. The Kubernetes provider would fail at once, and name no remedy. */
 export async function awaitAdmission(phase: Phase, select: (kind: string) => boolean): Promise<void> {

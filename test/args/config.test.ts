@@ -110,6 +110,13 @@ const access = (side: string) => ({
   ),
 });
 
+const fluxObjectIn = (path: string) =>
+  group(
+    path,
+    { [path]: { kind: "Kustomization", name: "a" } },
+    { kind: ["HelmRelease", "Deployment"], name: ["apps", "a/b"], namespace: ["apps", "a.b"] },
+  );
+
 const CASES: Record<string, Case> = {
   version: ["2.8.3", "latest"],
   manifests: ["./manifests.tar.gz", ""],
@@ -264,24 +271,8 @@ const CASES: Record<string, Case> = {
   priorityClassName: ["gitops", "Git Ops"],
   featureGates: [{ "helm-controller": { OOMWatch: true } }, { "image-controller": { OOMWatch: true } }],
   rootResources: [["../../apps"], ["../../../apps"]],
-  ...group(
-    "waitFor.0",
-    { "waitFor.0": { kind: "Kustomization", name: "a" } },
-    {
-      kind: ["HelmRelease", "Deployment"],
-      name: ["apps", "a/b"],
-      namespace: ["apps", "a.b"],
-    },
-  ),
-  ...group(
-    "beforeFlux.0",
-    { "beforeFlux.0": { kind: "Kustomization", name: "a" } },
-    {
-      kind: ["HelmRelease", "Deployment"],
-      name: ["apps", "a/b"],
-      namespace: ["apps", "a.b"],
-    },
-  ),
+  ...fluxObjectIn("waitFor.0"),
+  ...fluxObjectIn("beforeFlux.0"),
   allow: [["downgrade"], ["everything"]],
   allowPrune: [["Deployment/shop/web", "Namespace/shop"], ["shop/web"]],
   timeout: ["1h", "soon"],

@@ -41,7 +41,11 @@ export function variablesIn(object: ConfigMapOrSecret): VariablesObject {
 
 /** Whether SOPS has encrypted the object, or a file from which kustomize generated it. Only Flux can decrypt either. */
 export function isEncrypted(object: ConfigMapOrSecret): boolean {
-  return "sops" in object || JSON.stringify([object.data, decodedData(object)]).includes("ENC[AES256_GCM,");
+  return "sops" in object || holdsCiphertext(JSON.stringify([object.data, decodedData(object)]));
+}
+
+export function holdsCiphertext(value: unknown): boolean {
+  return typeof value === "string" && value.includes("ENC[AES256_GCM,");
 }
 
 export function decodedData({ kind, data, stringData }: ConfigMapOrSecret): Record<string, string> {
