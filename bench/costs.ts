@@ -3,6 +3,7 @@ import { Arena, PATH, succeeded } from "./arena";
 import { withNetwork, withoutNetwork } from "./day-zero";
 import { drainKustomizations } from "./drain";
 import { pushAtOnce } from "./fleet";
+import { forgeCost } from "./forge";
 import { type GateRequests, syncGateRequests } from "./gate-requests";
 import { guardCost } from "./guard";
 import { bootstrapInstances, type Instances } from "./instances";
@@ -70,6 +71,18 @@ export const COSTS: readonly Cost[] = [
       return {
         result: `${summarise(guarded)} against ${summarise(unguarded)}: ${added.toFixed(1)} s more`,
         met: added <= 3 && !isRaisedInVain,
+      };
+    },
+  },
+  {
+    name: "forge",
+    target: "at most 2 s on a first bootstrap",
+    async measure(runs) {
+      const [withForge, withKey] = await forgeCost(runs);
+      const added = median(withForge) - median(withKey);
+      return {
+        result: `${summarise(withForge)} against ${summarise(withKey)}: ${added.toFixed(1)} s more`,
+        met: added <= 2,
       };
     },
   },

@@ -26,7 +26,11 @@ execFileSync(process.execPath, [require.resolve("typescript/bin/tsc"), "--noChec
 // Each of these becomes one script that needs nothing but Node.
 const { outputFiles, metafile } = buildSync({
   absWorkingDir: root,
-  entryPoints: { client: "src/command/client.ts", teardown: "src/teardown/main.ts" },
+  entryPoints: {
+    client: "src/command/client.ts",
+    teardown: "src/teardown/main.ts",
+    revoke: "src/forges/api/revoke-main.ts",
+  },
   outdir: bundles,
   bundle: true,
   minify: true,
@@ -40,12 +44,12 @@ const { outputFiles, metafile } = buildSync({
   write: false,
 });
 const leaked = Object.keys(metafile.inputs).filter((path) => /^src\/args\/|@pulumi/.test(path));
-if (leaked.length > 0) throw new Error(`The teardown must not bundle ${leaked.join(", ")}: use \`import type\`.`);
+if (leaked.length > 0) throw new Error(`A Command's script must not bundle ${leaked.join(", ")}: use \`import type\`.`);
 mkdirSync(bundles, { recursive: true });
 const code = outputFiles.map(({ path, contents, text }) => {
   const name = basename(path, ".js");
-  // Every stack's state stores the teardown. Compressing it at build time keeps its bytes the same on every Node.
-  return [name, name === "teardown" ? brotliCompressSync(contents).toString("base64") : text] as const;
+  // Every stack's state stores the deletes. Compressing them at build time keeps their bytes the same on every Node.
+  return [name, name === "client" ? text : brotliCompressSync(contents).toString("base64")] as const;
 });
 // The provider passes the teardown's code in one variable, which Linux limits to 128 KiB.
 if (code.some(([, text]) => text.length > 125_000)) throw new Error("The teardown has grown past 125,000 characters.");

@@ -30,7 +30,8 @@ export type {
 export type { OciArgs, OciVerifyArgs, OidcIdentityArgs } from "./sources/oci/types";
 export { Platform, type ShardingArgs, Size, type StorageArgs } from "./profiles/types";
 export type { VariablesArgs } from "./variables/types";
-export type { GitHubArgs } from "./forges/github/types";
+export type { GiteaArgs, GitHubArgs, GitLabArgs } from "./forges/types";
+export type { CommitStatusArgs, WebhookArgs } from "./notifications/types";
 export { FluxBootstrap } from "./component/flux-bootstrap";
 export { renderFiles } from "./component/render-files";
 export { Consent } from "./args/consent";

@@ -1,3 +1,3 @@
 name: flux-gitea
-description: Bootstraps Flux from Gitea, Forgejo or Codeberg, and registers the keys through its API.
+description: Bootstraps Flux from Gitea or Forgejo, with a webhook and commit statuses.
 runtime: nodejs

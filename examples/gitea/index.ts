@@ -1,36 +1,40 @@
 import { FluxBootstrap } from "@pulumi-gitops/flux-bootstrap";
-import { local } from "@pulumi/command";
+import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 
 const config = new pulumi.Config();
-const stack = pulumi.getStack();
+const context = config.require("context");
+const host = config.require("webhookHost");
 
 const flux = new FluxBootstrap("flux", {
   version: "v2.8.8",
-  context: config.require("context"),
-  git: { url: config.require("url") },
-  path: `clusters/${stack}`,
+  context,
+  gitea: {
+    baseUrl: config.require("baseUrl"),
+    repository: config.require("repository"),
+    token: config.requireSecret("token"),
+    caCertificate: config.get("caCertificate"),
+  },
+  path: `clusters/${pulumi.getStack()}`,
+  webhook: { url: `https://${host}` },
+  commitStatus: { token: config.requireSecret("statusToken") },
 });
 
-// The public keys resolve early, and the component waits for them to work. `dependsOn: [flux]` here would deadlock.
-for (const [role, key] of [
-  ["push", flux.pushPublicKey],
-  ["sync", flux.syncPublicKey],
-] as const) {
-  new local.Command(`${role}-deploy-key`, {
-    create: "node deploy-key.mjs add",
-    // Without this, a new token would run `create` again.
-    update: "node deploy-key.mjs keep",
-    delete: "node deploy-key.mjs remove",
-    triggers: [key],
-    environment: {
-      API: config.require("api"),
-      TOKEN: config.requireSecret("token"),
-      KEY: pulumi.interpolate`${key}`,
-      TITLE: `flux ${stack} (${role})`,
-      READ_ONLY: String(role === "sync"),
+const backend = { service: { name: pulumi.interpolate`${flux.webhookService}`, port: { number: 80 } } };
+new k8s.networking.v1.Ingress(
+  "webhook",
+  {
+    // The ingress controller may be among the workloads that Flux has yet to install.
+    metadata: { namespace: flux.namespace, annotations: { "pulumi.com/skipAwait": "true" } },
+    spec: {
+      ingressClassName: config.get("ingressClass"),
+      tls: [{ hosts: [host], secretName: "webhook-tls" }],
+      rules: [
+        { host, http: { paths: [{ path: pulumi.interpolate`${flux.webhookPath}`, pathType: "Exact", backend }] } },
+      ],
     },
-  });
-}
+  },
+  { provider: new k8s.Provider("cluster", { context }) },
+);
 
 export const { revision } = flux;

@@ -6,6 +6,7 @@ import { Breaker, type Undo } from "../host/fault";
 import { Forwarder } from "../host/forwarder";
 import { LOOPBACK } from "../host/ports";
 import { Scope } from "../host/scope";
+import type { NodeOptions } from "../node/context";
 import type { Controller } from "../node/controller";
 import { NodeFaults, type NodeFaultSwitches, type RunningNode } from "../node/faults";
 import { startKubelet } from "../node/kubelet";
@@ -28,6 +29,8 @@ export interface ClusterOptions {
   node?: boolean | "simulated" | "real";
   /** Also runs the real helm-controller. Without this, its pod only passes its probes. */
   helmController?: boolean;
+  /** Simulated node only. Also runs the real notification-controller. */
+  notificationController?: boolean;
   /** The domain under which Services resolve. Defaults to cluster.local. */
   clusterDomain?: string;
 }
@@ -46,6 +49,8 @@ export interface Cluster extends Pick<Client, "get" | "list" | "create" | "apply
   /** An administrator's certificate, its key, and a kubeconfig that holds both. */
   clientCertificate: { cert: string; key: string; kubeconfig: string };
   nodeName: string;
+  /** Leads to the real notification-controller's Receivers, as an Ingress would. */
+  webhookUrl: string;
   kubeconfigFor(identity: Identity): Promise<string>;
   /** A kubeconfig with the given user entry, such as `{ exec: … }`. */
   kubeconfigWith(user: object): string;
@@ -74,7 +79,14 @@ export function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
     // A cut that nothing undoes, so that a late undo cannot reopen the port.
     scope.defer(() => breaker.cut());
 
-    const { faults, logs, networkPluginPod } = await startNode(scope, plane, options);
+    const receiver: NodeOptions["receiver"] = {};
+    const ingress = new Forwarder(await scope.port(), () => receiver.port);
+    await ingress.open();
+    scope.defer(() => {
+      ingress.close();
+    });
+
+    const { faults, logs, networkPluginPod } = await startNode(scope, plane, options, receiver);
 
     const server = `https://${LOOPBACK}:${front.port}`;
     const kubeconfigWith = (user: object): string => renderKubeconfig(server, certificates.authority.cert, user);
@@ -96,6 +108,7 @@ export function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
         kubeconfig: kubeconfigWith(certificateEntry({ cert, key })),
       },
       nodeName: NODE_NAME,
+      webhookUrl: `http://${LOOPBACK}:${ingress.port}`,
       get: client.get,
       list: client.list,
       create: client.create,
@@ -113,19 +126,29 @@ export function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
   });
 }
 
-async function startNode(scope: Scope, plane: ControlPlane, options: ClusterOptions): Promise<RunningNode> {
+async function startNode(
+  scope: Scope,
+  plane: ControlPlane,
+  options: ClusterOptions,
+  receiver: NodeOptions["receiver"],
+): Promise<RunningNode> {
   const { node, clusterDomain = "cluster.local" } = options;
   const controllers = await realControllers(options);
   if (node === "real") return startRealNode(scope, plane, { clusterDomain, controllers });
   const [faults, logs] = [new NodeFaults(), new LogStore()];
-  if (node) await startKubelet(scope, { plane, faults, logs, clusterDomain, controllers });
+  if (node) await startKubelet(scope, { plane, faults, logs, clusterDomain, controllers, receiver });
   return { faults: faults.switches, logs: (controller) => logs.of(controller) };
 }
 
-async function realControllers({ node, helmController }: ClusterOptions): Promise<Controller[]> {
+async function realControllers({
+  node,
+  helmController,
+  notificationController,
+}: ClusterOptions): Promise<Controller[]> {
   if (node === "simulated") return [];
   const controllers: Controller[] = ["source-controller", "kustomize-controller"];
   if (helmController) controllers.push("helm-controller");
+  if (notificationController) controllers.push("notification-controller");
   // No registry serves its module.
   if (node === true && (await findOnPath("source-watcher"))) controllers.push("source-watcher");
   return controllers;

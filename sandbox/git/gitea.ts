@@ -19,6 +19,8 @@ export class Gitea {
     readonly directory: string,
     readonly httpPort: number,
     readonly sshPort: number,
+    /** The port in the clone URLs that Gitea gives out. */
+    readonly publicSshPort: number,
     readonly hostKeys: string[],
   ) {}
 
@@ -28,7 +30,7 @@ export class Gitea {
       (["ed25519", "ecdsa", "rsa"] as const).map((type) => generateKey(directory, { type })),
     );
     const publicKeys = keys.map(({ publicKey }) => publicKey);
-    const gitea = new Gitea(directory, await scope.port(), await scope.port(), publicKeys);
+    const gitea = new Gitea(directory, await scope.port(), await scope.port(), await scope.port(), publicKeys);
     const config = join(directory, "app.ini");
     await writeFile(config, gitea.configuration(keys.map(({ privateKeyPath }) => privateKeyPath)));
 
@@ -46,13 +48,20 @@ export class Gitea {
     return `http://${LOOPBACK}:${this.httpPort}`;
   }
 
-  async newToken(): Promise<string> {
+  async newToken(scopes = ["all"]): Promise<string> {
     const { body } = await request(`${this.url}/api/v1/users/${this.username}/tokens`, {
       method: "POST",
       auth: `${this.username}:${this.password}`,
-      body: { name: randomBytes(8).toString("hex"), scopes: ["all"] },
+      body: { name: randomBytes(8).toString("hex"), scopes },
     });
     return (body as { sha1: string }).sha1;
+  }
+
+  async revokeToken(token: string): Promise<void> {
+    const [url, auth] = [`${this.url}/api/v1/users/${this.username}/tokens`, `${this.username}:${this.password}`];
+    const tokens = (await request(url, { auth })).body as { id: number; token_last_eight: string }[];
+    const found = tokens.find(({ token_last_eight }) => token.endsWith(token_last_eight));
+    await request(`${url}/${found?.id ?? 0}`, { method: "DELETE", auth });
   }
 
   request(method: string, path: string, body?: unknown): Promise<Reply> {
@@ -89,6 +98,8 @@ LOCAL_ROOT_URL = ${this.url}/
 OFFLINE_MODE = true
 START_SSH_SERVER = true
 BUILTIN_SSH_SERVER_USER = git
+SSH_DOMAIN = ${LOOPBACK}
+SSH_PORT = ${this.publicSshPort}
 SSH_LISTEN_HOST = ${LOOPBACK}
 SSH_LISTEN_PORT = ${this.sshPort}
 SSH_SERVER_HOST_KEYS = ${hostKeyPaths.join(",")}
@@ -108,6 +119,9 @@ INSTALL_LOCK = true
 [api]
 MAX_RESPONSE_ITEMS = 1000
 DEFAULT_PAGING_NUM = 1000
+
+[webhook]
+ALLOWED_HOST_LIST = loopback
 
 [queue]
 TYPE = channel

@@ -13,6 +13,10 @@ interface Key {
   read_only: boolean;
 }
 
+interface Hook {
+  config: { url: string };
+}
+
 /** A key as GitHub knows it. Gitea hears of it only when it starts to work. */
 interface Registration {
   repositoryId: number;
@@ -30,7 +34,7 @@ const invalidKey = (message: string, field?: string): Reply => ({
 
 const withoutComment = (key: string): string => key.trim().split(/\s+/).slice(0, 2).join(" ");
 
-/** The part of GitHub's REST API that the github provider uses, played by Gitea. */
+/** The part of GitHub's REST API that the github provider and the component use, played by Gitea. */
 export class GitHubApi {
   /** The provider's `baseUrl`. As on GitHub Enterprise Server, the API is under api/v3. */
   url = "";
@@ -47,9 +51,10 @@ export class GitHubApi {
   static async start(scope: Scope, gitea: Gitea, hosts: Fronts["hosts"]): Promise<GitHubApi> {
     const api = new GitHubApi(gitea, hosts);
     const answer = jsonListener(async ({ method = "GET", url = "", headers }, body) => {
-      const path = url.replace(/^\/api\/v3|\?.*/g, "");
+      const { pathname, search } = new URL(url, gitea.url);
+      const path = pathname.replace(/^\/api\/v3/, "");
       if (path === "/meta") return { status: 200, body: { ssh_keys: gitea.hostKeys } };
-      if (headers.authorization?.split(" ")[1] === gitea.token) return api.handle(method, path, body);
+      if (headers.authorization?.split(" ")[1] === gitea.token) return api.handle(method, path, search, body);
       return { status: 401, body: { message: "Bad credentials" } };
     });
     // As on GitHub Enterprise Server, the same host serves Git.
@@ -82,7 +87,7 @@ export class GitHubApi {
     return this.keysDisabled.add(setting);
   }
 
-  private async handle(method: string, path: string, body: unknown): Promise<Reply> {
+  private async handle(method: string, path: string, search: string, body: unknown): Promise<Reply> {
     const [setting] = this.keysDisabled.active;
     if (setting && path.toLowerCase() === `/orgs/${this.gitea.username}`) {
       const details = setting === "shown" ? { deploy_keys_enabled_for_repositories: false } : {};
@@ -95,7 +100,8 @@ export class GitHubApi {
     const repository = await this.gitea.findRepository(fullName);
     if (!repository) return NOT_FOUND;
     const [isKeys, id] = /^\/keys(?:\/(\d+))?$/.exec(rest) ?? [];
-    if (!isKeys) return this.forward(method, `/repos/${repository.full_name}${rest}`, body);
+    if (rest === "/hooks" && method === "POST") return this.addHook(repository.full_name, body as Hook);
+    if (!isKeys) return this.forward(method, `/repos/${repository.full_name}${rest}${search}`, body);
     if (id) return this.existingKey(method, repository.id, Number(id));
     if (method === "POST") return this.addKey(repository.id, body as Key);
     // One by one, since a key may have been removed in Gitea.
@@ -112,6 +118,15 @@ export class GitHubApi {
     if (!name || !full_name) return reply;
     const { sshUrl, httpsUrl } = new Repository(this.gitea, this.hosts, name);
     return { ...reply, body: { ...(reply.body as object), ssh_url: sshUrl, clone_url: httpsUrl } };
+  }
+
+  /** Unlike Gitea, GitHub takes each URL once, and makes a hook active by default. */
+  private async addHook(fullName: string, hook: Hook): Promise<Reply> {
+    const path = `/repos/${fullName}/hooks`;
+    if (!(await this.gitea.call<Hook[]>("GET", path)).some(({ config }) => config.url === hook.config.url))
+      return this.gitea.request("POST", path, { active: true, ...hook, type: "gitea" });
+    const errors = [{ resource: "Hook", code: "custom", message: "Hook already exists on this repository" }];
+    return { status: 422, body: { message: "Validation Failed", errors } };
   }
 
   private async addKey(repositoryId: number, requested: Key): Promise<Reply> {

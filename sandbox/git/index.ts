@@ -4,6 +4,7 @@ import { Scope } from "../host/scope";
 import { startFronts, type FrontFaults } from "./fronts";
 import { Gitea } from "./gitea";
 import { GitHubApi } from "./github-api";
+import { GitLabApi } from "./gitlab-api";
 import { generateKey, type KeyOptions, type KeyPair } from "./keys";
 import { racePushes } from "./push-race";
 import { Repository, type Files } from "./repository";
@@ -22,12 +23,18 @@ export interface GitServer {
   caCertificate: string;
   /** The `baseUrl` for the github provider. */
   githubUrl: string;
+  /** The `baseUrl` of Gitea's API and of GitLab's, over HTTPS. */
+  baseUrl: string;
+  gitlab: Pick<GitLabApi, "hooks" | "statuses" | "deliver">;
+  /** Each request to those two APIs so far, as its method and path. */
+  apiCalls: string[];
   /** A private repository, empty unless there are `files`. */
   createRepository(name: string, options?: { files?: Files; defaultBranch?: string }): Promise<Repository>;
   /** A repository that something else has created. */
   repository(name: string, defaultBranch?: string): Repository;
   newKey(options?: KeyOptions): Promise<KeyPair>;
-  newToken(): Promise<string>;
+  newToken(scopes?: string[]): Promise<string>;
+  revokeToken(token: string): Promise<void>;
   /** How many SSH connections there have been. */
   connections(): number;
   faults: FrontFaults & {
@@ -48,7 +55,8 @@ export function startGitServer(): Promise<GitServer> {
     const directory = await scope.directory("git");
     const certificates = await createCertificates(directory);
     const gitea = await Gitea.start(scope, directory);
-    const fronts = await startFronts(scope, gitea, certificates.server);
+    const gitlab = new GitLabApi(gitea);
+    const fronts = await startFronts(scope, gitea, gitlab, certificates.server);
     const github = await GitHubApi.start(scope, gitea, fronts.hosts);
     const hostPattern = fronts.hosts.ssh.replace(/^(.*):/, "[$1]:");
 
@@ -60,6 +68,9 @@ export function startGitServer(): Promise<GitServer> {
       knownHosts: gitea.hostKeys.map((key) => `${hostPattern} ${key}\n`).join(""),
       caCertificate: certificates.authority.cert,
       githubUrl: github.url,
+      baseUrl: `https://${fronts.hosts.https}`,
+      gitlab,
+      apiCalls: fronts.apiCalls,
       async createRepository(name, { files = {}, defaultBranch = "main" } = {}) {
         await gitea.call("POST", "/user/repos", { name, private: true, default_branch: defaultBranch });
         const repository = new Repository(gitea, fronts.hosts, name, defaultBranch);
@@ -68,7 +79,8 @@ export function startGitServer(): Promise<GitServer> {
       },
       repository: (name, defaultBranch) => new Repository(gitea, fronts.hosts, name, defaultBranch),
       newKey: (options) => generateKey(directory, options),
-      newToken: () => gitea.newToken(),
+      newToken: (scopes) => gitea.newToken(scopes),
+      revokeToken: (token) => gitea.revokeToken(token),
       connections: () => fronts.sshConnections(),
       faults: {
         ...fronts.faults,

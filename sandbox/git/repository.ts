@@ -103,10 +103,26 @@ export class Repository {
     await this.gitea.call("POST", `/repos/${this.fullName}/branch_protections`, { rule_name: branch });
   }
 
+  /** Calls Gitea's API below this repository, as its owner. */
+  api<T>(method: string, path: string, body?: unknown): Promise<T> {
+    return this.gitea.call(method, `/repos/${this.fullName}${path}`, body);
+  }
+
+  /** Pushes a commit of the bare repository, so that Gitea learns of it and calls its webhooks. */
+  async push(commit: string, ref: string): Promise<void> {
+    const header = `http.extraHeader=Authorization: Bearer ${this.gitea.token}`;
+    await this.git(["-c", header, "push", `${this.gitea.url}/${this.fullName}.git`, `${commit}:${ref}`]);
+  }
+
   /** Commits as somebody else, and returns the SHA. A new branch starts from the default one. */
-  async commit(files: Files, { branch = this.defaultBranch, message = "Change files" } = {}): Promise<string> {
+  async commit(
+    files: Files,
+    { branch = this.defaultBranch, message = "Change files", push = false } = {},
+  ): Promise<string> {
     const parent = (await this.head(branch)) ?? (await this.head());
-    const ref = parent ? `refs/heads/${branch}` : "refs/sandbox/root";
+    // Only a real push tells Gitea that the repository is no longer empty.
+    const isPushed = push || !parent;
+    const ref = isPushed ? "refs/sandbox/pending" : `refs/heads/${branch}`;
     const stream = [
       `commit ${ref}`,
       "mark :1",
@@ -118,10 +134,8 @@ export class Repository {
     ];
     const input = Buffer.concat(stream.flatMap((line) => [Buffer.from(line), Buffer.from("\n")]));
     const sha = (await this.git(["fast-import", "--quiet", "--date-format=now"], input)).trim();
-    if (!parent) {
-      // Only a real push tells Gitea that the repository is no longer empty.
-      const header = `http.extraHeader=Authorization: Bearer ${this.gitea.token}`;
-      await this.git(["-c", header, "push", `${this.gitea.url}/${this.fullName}.git`, `${sha}:refs/heads/${branch}`]);
+    if (isPushed) {
+      await this.push(sha, `refs/heads/${branch}`);
       await this.git(["update-ref", "-d", ref]);
     }
     return sha;

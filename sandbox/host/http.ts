@@ -5,6 +5,7 @@ import { text } from "node:stream/consumers";
 export interface Reply {
   status: number;
   body?: unknown;
+  headers?: Record<string, string>;
 }
 
 export type RequestOptions = https.RequestOptions & { body?: unknown };
@@ -36,9 +37,9 @@ export function jsonListener(
   return (incoming, response) => {
     void text(incoming)
       .then((content) => handle(incoming, content ? JSON.parse(content) : undefined))
-      .catch((error: unknown) => ({ status: 500, body: { message: String(error) } }))
-      .then(({ status, body }) => {
-        response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+      .catch((error: unknown): Reply => ({ status: 500, body: { message: String(error) } }))
+      .then(({ status, body, headers }) => {
+        response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
       });
   };
 }

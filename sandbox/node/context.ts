@@ -12,6 +12,8 @@ export interface NodeOptions {
   clusterDomain: string;
   /** The controllers that really run. Every other container is simulated. */
   controllers: readonly Controller[];
+  /** Where the latest notification-controller serves its Receivers. */
+  receiver: { port?: number };
 }
 
 /** What all pods on the node share. */

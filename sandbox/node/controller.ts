@@ -11,7 +11,8 @@ import { appOf, type ContainerSpec, type Pod, type Probe } from "./objects";
 import { Route } from "./services";
 import type { Workload } from "./workload";
 
-export type Controller = "source-controller" | "kustomize-controller" | "helm-controller" | "source-watcher";
+export type Controller =
+  "source-controller" | "kustomize-controller" | "helm-controller" | "notification-controller" | "source-watcher";
 
 export interface Launch {
   pod: Pod;
@@ -59,11 +60,15 @@ export function startController(context: NodeContext, name: Controller, launch: 
     // Of a repeated flag, the last one counts.
     args.push(`--health-addr=${LOOPBACK}:${health}`, "--metrics-addr=0");
     if (events) args.push(`--events-addr=http://${await routeTo(new URL(events).hostname)}/`);
+    if (name === "notification-controller") {
+      context.receiver.port = await scope.port();
+      args.push(`--events-addr=${LOOPBACK}:${http}`, `--receiverAddr=${LOOPBACK}:${context.receiver.port}`);
+    }
     if (crash) args.push("--feature-gates=SandboxCrash=true");
     if (name.startsWith("source-"))
       args.push(`--storage-path=${join(home, "data")}`, `--storage-addr=${LOOPBACK}:${http}`);
     const shard = appOf(pod).startsWith(`${name}-`) ? appOf(pod).slice(name.length) : "";
-    if (name !== "source-controller")
+    if (name !== "source-controller" && name !== "notification-controller")
       env.SOURCE_CONTROLLER_LOCALHOST = await routeTo(
         await advertisedHost(context, namespace, `source-controller${shard}`),
       );

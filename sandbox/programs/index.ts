@@ -44,7 +44,7 @@ const node: ProgramName[] = [
   ...engine,
 ];
 
-const ci: ProgramName[] = [...node, "helm-controller", "node-22"];
+const ci: ProgramName[] = [...node, "helm-controller", "notification-controller", "node-22"];
 
 /** Each group adds to the one before it. `base` needs no Go, and `node` is for the real node. */
 export const PROGRAM_GROUPS = {

@@ -35,6 +35,12 @@ const HELM_CONTROLLER: GoBuild = {
   programs: { "helm-controller": "github.com/fluxcd/helm-controller" },
 };
 
+const NOTIFICATION_CONTROLLER: GoBuild = {
+  name: "notification-controller-1.9.3",
+  require: ["github.com/fluxcd/notification-controller@v1.9.3"],
+  programs: { "notification-controller": "github.com/fluxcd/notification-controller" },
+};
+
 const KUBERNETES_PROVIDER: GoBuild = {
   name: "pulumi-kubernetes-4.25.0",
   isMeasured: true,
@@ -186,6 +192,10 @@ export const PROGRAMS = {
   "kustomize-controller": [onPath("kustomize-controller"), goBuild(FLUX_CONTROLLERS, "kustomize-controller", go)],
   "source-watcher": [onPath("source-watcher")],
   "helm-controller": [onPath("helm-controller"), goBuild(HELM_CONTROLLER, "helm-controller", go)],
+  "notification-controller": [
+    onPath("notification-controller"),
+    goBuild(NOTIFICATION_CONTROLLER, "notification-controller", go),
+  ],
   "node-22": [onPath("node", { args: ["--version"], fits: /^v22\./ }), conda("nodejs=22", "node")],
   crane: [onPath("crane"), conda("crane=0.21", "crane")],
   cosign: [onPath("cosign", { args: ["version"], fits: /GitVersion: +v?3\./ }), conda("cosign=3.0", "cosign")],

@@ -4,6 +4,7 @@ import { KINDS } from "../kube/live";
 import { idOf, type ObjectRef } from "../kube/object";
 import { parseDuration } from "../lib/duration";
 import { UNKNOWN } from "../lib/unknown";
+import { checkNotifications } from "../notifications/rules";
 import { readSourceConfig } from "../sources";
 import type { Config } from "./config";
 import { Validation } from "./fields";
@@ -21,9 +22,11 @@ export class InvalidArguments extends Error {
 export interface ReadOptions {
   /** Names the component or function in error messages. */
   readonly subject: string;
+  /** Names the component on a forge. */
+  readonly fullName?: string;
   /** The arguments that arrived as Pulumi secrets. */
   readonly secretPaths?: Iterable<string>;
-  /** The settings of the forge's provider. */
+  /** What the forge and its provider say about the repository. */
   readonly forgeSettings?: unknown;
   /** Set when only files are rendered, which needs no cluster. */
   readonly offline?: boolean;
@@ -32,18 +35,20 @@ export interface ReadOptions {
 /** Reads the arguments, or throws an error that lists every problem in them. */
 export function readConfig(
   input: unknown,
-  { subject, secretPaths, forgeSettings, offline = false }: ReadOptions,
+  { subject, fullName = subject, secretPaths, forgeSettings, offline = false }: ReadOptions,
 ): Config {
   const validation = new Validation(new Set(secretPaths));
   const args = schema(input ?? {}, "", validation) ?? { path: UNKNOWN };
   const settings = withDefaults(args);
-  const [forge, ...others] = FORGE_TYPES.filter(({ argument }) => args[argument] !== undefined);
-  for (const { argument } of others) validation.refuse(argument, `is set beside ${forge?.argument ?? ""}; keep one`);
-  const source = readSourceConfig(args, validation, forge?.open(args, forgeSettings));
+  const [type, ...others] = FORGE_TYPES.filter(({ argument }) => args[argument] !== undefined);
+  for (const { argument } of others) validation.refuse(argument, `is set beside ${type?.argument ?? ""}; keep one`);
+  const forge = type?.open(args, forgeSettings, validation);
+  const source = readSourceConfig(args, validation, forge);
+  checkNotifications(settings, forge, validation);
   checkRules(settings, source, offline, validation);
   if (validation.problems.length > 0) throw new InvalidArguments(subject, validation.problems);
 
-  const { namespace, kubeconfig, context, sync = {}, waitFor = [], beforeFlux = [] } = settings;
+  const { namespace, kubeconfig, context, sync = {}, waitFor = [], beforeFlux = [], webhook, commitStatus } = settings;
   const { name = namespace, kustomizationName = name } = sync;
   const { drain, drainTimeout = "15m", keep = [], ...destroy } = settings.destroy ?? {};
   const refTo = (entry: { kind: string; name: string; namespace?: string }): ObjectRef => {
@@ -61,6 +66,9 @@ export function readConfig(
     },
     source,
     sync,
+    forge: forge && { access: forge.access, providerAddress: forge.providerAddress },
+    webhook: webhook && { ...webhook, generation: settings.keyGeneration },
+    commitStatus: commitStatus && { name: fullName, ...commitStatus },
     secretNames: secretNamesOf(settings, source),
     waitFor: waitFor.map(refTo),
     beforeFlux: [...new Map(beforeFlux.map(refTo).map((ref) => [idOf(ref), ref])).values()],

@@ -1,10 +1,11 @@
 import { normalizeVersion } from "../flux/model/version";
-import { githubArguments } from "../forges/github/arguments";
+import { giteaArguments, githubArguments, gitlabArguments } from "../forges/arguments";
 import { normalizeQuantity } from "../kube/quantity";
 import { normalizeDuration } from "../lib/duration";
 import { InvalidValue, trimmed } from "../lib/invalid-value";
 import { normalizeBlock } from "../lib/pasted-text";
 import { readYaml } from "../lib/yaml/parse";
+import { commitStatusArguments, webhookArguments } from "../notifications/arguments";
 import { Platform, Size } from "../profiles/types";
 import { gitArguments, syncArguments } from "../sources/git/arguments";
 import { ociArguments } from "../sources/oci/arguments";
@@ -98,9 +99,13 @@ export const schema = shape(
     kubeconfig,
     context: textOrSecret(),
     github: githubArguments,
+    gitlab: gitlabArguments,
+    gitea: giteaArguments,
     git: gitArguments,
     oci: ociArguments,
     sync: syncArguments,
+    webhook: webhookArguments,
+    commitStatus: commitStatusArguments,
     path: textOrSecret(normalizePath),
     branch: textOrSecret(normalizeBranch),
     namespace: knownText(dnsLabel),

@@ -40,10 +40,12 @@ export interface SecretNames {
   readonly imagePull?: string;
   readonly decryption?: string;
   readonly proxy?: string;
+  readonly webhook?: string;
+  readonly commitStatus?: string;
 }
 
 export function secretNamesOf(
-  { secretName, imagePullSecret, decryption, sync }: Settings,
+  { secretName, imagePullSecret, decryption, sync, webhook, commitStatus }: Settings,
   source: SourceConfig,
 ): SecretNames {
   const nameIf = (condition: unknown, suffix: string): string | undefined =>
@@ -55,5 +57,7 @@ export function secretNamesOf(
     imagePull: imagePullSecret,
     decryption: decryption?.secretName ?? (decryption?.ageKey === undefined ? undefined : "sops-age"),
     proxy: nameIf(sync?.proxy, "proxy"),
+    webhook: nameIf(webhook, "webhook"),
+    commitStatus: nameIf(commitStatus, "commit-status"),
   };
 }

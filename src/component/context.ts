@@ -5,7 +5,7 @@ import { Failure, type Problem } from "../lib/failure";
 import { redact, redactProblem } from "../lib/redact";
 import { type LogLevel, runStep, type Step, type StepOptions } from "../lib/step";
 import { COMMAND_TYPE } from "./names";
-import { keyToAdd, showInTerminal } from "./steps/terminal";
+import { textToCopy, showInTerminal } from "./steps/terminal";
 
 /** What the modules that register one component's children share. */
 export class ComponentContext {
@@ -24,6 +24,10 @@ export class ComponentContext {
     private readonly dependencies: readonly pulumi.Resource[],
     readonly environment: Environment,
   ) {}
+
+  get fullName(): string {
+    return fullNameOf(this.name);
+  }
 
   childName(child: string): string {
     return `${this.name}-${child}`;
@@ -49,7 +53,7 @@ export class ComponentContext {
       secrets: () => this.secretVariables,
       log: this.log.bind(this),
       report(status) {
-        if (command !== undefined) showInTerminal(command, keyToAdd(status));
+        if (command !== undefined) showInTerminal(command, textToCopy(status));
         void pulumi.log.info(status, row as pulumi.Resource, undefined, true);
       },
     };
@@ -73,6 +77,11 @@ export class ComponentContext {
   private get secretVariables(): string[] {
     return [...Object.values(this.config.variables?.secrets ?? {}), ...this.formerSecrets];
   }
+}
+
+/** `project/stack/component`, which tells a forge's users whose key, status or comment they see. */
+export function fullNameOf(name: string): string {
+  return `${pulumi.getProject()}/${pulumi.getStack()}/${name}`;
 }
 
 /** The resources that a child depends on. `undefined` stands for a resource that these arguments do not need. */

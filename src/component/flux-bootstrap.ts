@@ -7,14 +7,15 @@ import { renderSecrets } from "../flux/render/secrets";
 import type { Environment } from "../lib/environment";
 import { describeError, Failure } from "../lib/failure";
 import { orUnknown } from "../lib/unknown";
+import { checkStatusToken, observeWebhook } from "../notifications/resources";
 import { plan } from "../plan/plan";
 import { registerSource } from "../sources";
 import type { SourceResources } from "../sources/resources";
 import { configure } from "./configure";
-import { ComponentContext } from "./context";
+import type { ComponentContext } from "./context";
 import { failRun } from "./interop/inline-program";
 import { outputOf } from "./interop/outputs";
-import { type ResolvedInputs, resolveInputs, resolveString, toInput } from "./interop/values";
+import { type ResolvedInputs, resolveInputs, toInput } from "./interop/values";
 import { COMPONENT_TYPE } from "./names";
 import { observe } from "./observe";
 import { register, type Results } from "./register";
@@ -48,6 +49,10 @@ export class FluxBootstrap extends pulumi.ComponentResource {
   readonly kustomizationName: pulumi.Output<string>;
   /** The name of the ConfigMap and the Secret of `variables`, for a `substituteFrom`. It resolves once they exist. */
   readonly variablesName: pulumi.Output<string | undefined>;
+  /** The path that the forge calls with `webhook`, for your Ingress. It changes with `keyGeneration`, and always starts with `/hook/`. */
+  readonly webhookPath: pulumi.Output<string | undefined>;
+  /** The name of the Service in `namespace` that serves `webhookPath` on port 80. It resolves once that exists. */
+  readonly webhookService: pulumi.Output<string | undefined>;
   /** The name of each controller's service account, by the controller's name. It resolves once they exist. */
   readonly serviceAccounts: pulumi.Output<Record<string, string>>;
   /**
@@ -88,10 +93,21 @@ export class FluxBootstrap extends pulumi.ComponentResource {
     this.kustomizationName = outputOf(finished, ({ kustomizationName }) => kustomizationName);
     this.variablesName = outputOf(finished, ({ variablesName }) => variablesName);
     this.serviceAccounts = outputOf(finished, ({ serviceAccounts }) => serviceAccounts);
-    const { revision, commit, url, pushPublicKey, syncPublicKey } = this;
+    this.webhookPath = outputOf(finished, ({ webhookPath }) => webhookPath);
+    this.webhookService = outputOf(finished, ({ webhookService }) => webhookService);
+    const { revision, commit, url, pushPublicKey, syncPublicKey, webhookPath, webhookService } = this;
     const { namespace, sourceName, kustomizationName, variablesName, serviceAccounts } = this;
     const names = { namespace, sourceName, kustomizationName, variablesName, serviceAccounts };
-    this.registerOutputs({ revision, commit, url, pushPublicKey, syncPublicKey, ...names });
+    this.registerOutputs({
+      revision,
+      commit,
+      url,
+      pushPublicKey,
+      syncPublicKey,
+      webhookPath,
+      webhookService,
+      ...names,
+    });
   }
 
   /** `dependsOn` awaits this before it collects our children, so the last gate is among them. */
@@ -116,9 +132,7 @@ async function start(
   inputs: ResolvedInputs,
   environment: Environment,
 ): Promise<Started> {
-  const urn = await resolveString(component.urn);
-  const config = await configure(component, name, inputs, environment);
-  const context = new ComponentContext(component, name, urn, opts, config, inputs.dependencies, environment);
+  const context = await configure(component, name, opts, inputs, environment);
   if (hasProvider(component)) {
     context.log(
       "info",
@@ -141,26 +155,32 @@ async function render(context: ComponentContext): Promise<RenderedInstall> {
 /** The flow of every preview and update: observe, plan, register. */
 async function bootstrap({ context, rendered, source }: Started): Promise<Results> {
   const { config, component, preview } = context;
-  const [{ observed, provider, managedFiles }, { secretData }] = await Promise.all([
-    observe(context, source, rendered),
-    source.credentials,
+  const observingWebhook = observeWebhook(context);
+  const renderingSecrets = Promise.all([source.credentials, observingWebhook]).then(([{ secretData }, webhook]) =>
+    renderSecrets(config, secretData, webhook?.token),
+  );
+  const [{ observed, provider, managedFiles }, secrets, webhook] = await Promise.all([
+    observe(context, source, rendered, renderingSecrets),
+    renderingSecrets,
+    observingWebhook,
+    checkStatusToken(context),
   ]);
   const desired = {
     config,
     rendered: { ...rendered, managedFiles },
-    secrets: renderSecrets(config, secretData),
+    secrets,
     owner: { stack: stackName(), urn: context.urn },
     hasProvider: hasProvider(component),
     newToken: orUnknown(preview ? undefined : new Date().toISOString()),
   };
-  const planned = plan(desired, observed);
+  const planned = plan(desired, { ...observed, webhookFault: webhook?.fault });
   if ("refusals" in planned) {
     for (const text of planned.warnings) context.log("warn", text);
     throw context.error(...planned.refusals);
   }
   if (preview) context.log("info", planned.summary);
   for (const { level, text } of planned.messages) context.log(level, text);
-  return register(context, provider, source, desired, planned);
+  return register(context, provider, { source, webhook }, desired, planned);
 }
 
 /** Pulumi prints an expected error beside the component, and without a stack trace. */

@@ -24,7 +24,7 @@ const TOLERATED_IN_PREVIEW: readonly ErrorCode[] = [
   ...(["api-unreachable", "api-certificate", "unauthorized", "missing-rights", "credentials-failed"] as const),
   ...(["bad-kubeconfig", "git-unreachable", "dns", "server-busy", "key-rejected", "credentials-rejected"] as const),
   ...(["repository-not-found", "git-failed", "github-app", "registry-unreachable", "missing-artifact"] as const),
-  ...(["missing-tag", "entry-input-missing", "chart-unavailable"] as const),
+  ...(["missing-tag", "entry-input-missing", "chart-unavailable", "token-rights", "forge-unreachable"] as const),
 ];
 
 const REJECTIONS: readonly ErrorCode[] = ["key-rejected", "credentials-rejected", "repository-not-found"];
@@ -37,7 +37,7 @@ const CLUSTER_MAY_BE_GONE: readonly ErrorCode[] = [
 ];
 
 /** An update fails without the cluster or the source. A preview warns and goes on. */
-function warnOrFail(context: ComponentContext, unread: string, problem: Problem | undefined): void {
+export function warnOrFail(context: ComponentContext, unread: string, problem: Problem | undefined): void {
   if (!problem) return;
   if (!isToleratedInPreview(context, problem)) throw context.error(problem);
   context.log("warn", `Drift was not checked in ${unread}.\n${describe(problem)}`);

@@ -29,6 +29,8 @@ export const CHILD = {
   deployKey: (role: KeyRole, keys: KeyOptions): string => `${role}-deploy-key-${keyVariant(role, keys)}`,
   deployKeyRepository: (role: KeyRole, keys: KeyOptions): string =>
     `${role}-deploy-key-${keyVariant(role, keys)}-repository`,
+  webhookToken: (generation: number): string => `webhook-token-${generation}`,
+  webhook: (generation: number): string => `webhook-${generation}`,
   hostKeys: (role: KeyRole): string => (role === "push" ? "host-keys" : "sync-host-keys"),
   pinContext: "pin-context",
   teardown: "teardown",

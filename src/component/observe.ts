@@ -8,8 +8,9 @@ import { stateConfigMapRef } from "../flux/model/stored";
 import type { RenderedInstall } from "../flux/render/install";
 import type { ManagedFiles } from "../flux/render/managed-files";
 import { renderSecrets } from "../flux/render/secrets";
-import { idOf, refOf } from "../kube/object";
+import { idOf, type Manifest, refOf } from "../kube/object";
 import { hasUnknown } from "../lib/unknown";
+import { renderNotifications } from "../notifications/render";
 import type { Observed } from "../plan/inputs";
 import { runningShards } from "../plan/prerequisites";
 import { withRecordedSecrets } from "../plan/recorded-secrets";
@@ -31,13 +32,14 @@ export async function observe(
   context: ComponentContext,
   source: SourceResources,
   rendered: RenderedInstall,
+  renderingSecrets: Promise<readonly Manifest[]>,
 ): Promise<{ observed: Observed; provider: pulumi.ProviderResource; managedFiles: ManagedFiles }> {
   const { config } = context;
   const { managedFiles } = rendered;
   // Only the names of the Secrets matter here, so the read need not wait for a generated key.
-  const secrets = renderSecrets(config, source.hasSecret ? {} : undefined);
+  const secrets = renderSecrets(config, source.hasSecret ? {} : undefined, "");
   const refs = [
-    ...[...rendered.objects, ...secrets, ...renderVariables(config)].map(refOf),
+    ...[...rendered.objects, ...secrets, ...renderVariables(config), ...renderNotifications(config)].map(refOf),
     stateConfigMapRef(config.namespace),
     ...config.waitFor.filter((ref) => !hasUnknown(ref)),
     ...config.beforeFlux,
@@ -54,7 +56,7 @@ export async function observe(
   // A wait for a deploy key can last minutes, and Flux may have been installed or changed meanwhile.
   const isStale = !context.preview && Date.now() - readAt > STALE_AFTER_MS;
   const { state, problem } = await (isStale ? readLiveObjects(context, refs) : readingCluster);
-  const uncommitted = [...renderSecrets(config, (await source.credentials).secretData), ...renderVariables(config)];
+  const uncommitted = [...(await renderingSecrets), ...renderVariables(config)];
   const cluster = { state: state && withRecordedSecrets(state, config.namespace, uncommitted), problem };
 
   // A missing branch will be created from the branch that Flux tracks, so that branch is the one to read.

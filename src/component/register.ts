@@ -5,6 +5,8 @@ import { SYNC_KINDS } from "../flux/model/kinds";
 import { openCluster } from "../flux/operations/open-cluster";
 import { KINDS } from "../kube/live";
 import { idOf, type Manifest } from "../kube/object";
+import { WEBHOOK_SERVICE } from "../notifications/render";
+import type { Webhook } from "../notifications/resources";
 import { commit } from "../phases/commit";
 import { controllersGate } from "../phases/controllers-gate";
 import type { Phase } from "../phases/inputs";
@@ -15,6 +17,7 @@ import type { PlannedObject } from "../plan/objects";
 import type { Plan } from "../plan/plan";
 import type { SourceCredentials, SourceResources } from "../sources/resources";
 import { type Claimed, claimNamespace } from "../teardown/claim-namespace";
+import type { TeardownInput } from "../teardown/destroy";
 import type { ComponentContext, Dependencies } from "./context";
 import { registerCrd } from "./crds";
 import { resolveString, toInput } from "./interop/values";
@@ -30,6 +33,8 @@ export interface Results {
   readonly sourceName: pulumi.Output<string>;
   readonly kustomizationName: pulumi.Output<string>;
   readonly variablesName: pulumi.Output<string | undefined>;
+  readonly webhookPath: pulumi.Output<string | undefined>;
+  readonly webhookService: pulumi.Output<string | undefined>;
   readonly serviceAccounts: pulumi.Output<Record<string, string>>;
 }
 
@@ -47,7 +52,7 @@ const NEEDED_TO_START = [
 export async function register(
   context: ComponentContext,
   provider: pulumi.ProviderResource,
-  source: SourceResources,
+  { source, webhook }: { source: SourceResources; webhook?: Webhook },
   desired: Desired,
   plan: Plan,
 ): Promise<Results> {
@@ -118,8 +123,10 @@ export async function register(
   // The source and the root follow the gate. A controller that reconciles them before the other controllers' Services
   // answer spends its retries on sending an event or on downloading the artifact, which slows the first sync.
   const syncObjects = await objects(() => true, [available.resource]);
+  // The sync gate follows the hook, and so has Flux fetch what was pushed while no hook worked.
+  const hook = await webhook?.register(plan, [available.resource]);
   const environment = { ...credentials.gateEnvironment, FLUX_BOOTSTRAP_COMMIT: expected };
-  const synced = await registerPhase(CHILD.syncGate, { after: syncObjects, environment }, async (phase) =>
+  const synced = await registerPhase(CHILD.syncGate, { after: [...syncObjects, hook], environment }, async (phase) =>
     syncGate(phase, await resolveString(expected)),
   );
 
@@ -129,6 +136,8 @@ export async function register(
     sourceName: onceCreated(syncObjects, config.install.source.name),
     kustomizationName: onceCreated(syncObjects, config.install.root.name),
     variablesName: onceCreated(others, config.variables?.name),
+    webhookPath: onceCreated(others, toInput(webhook?.path)),
+    webhookService: onceCreated(others, webhook && WEBHOOK_SERVICE),
     serviceAccounts: onceCreated(
       neededToStart,
       toInput(serviceAccountsIn(plan.objects.map(({ manifest }) => manifest))),
@@ -146,10 +155,17 @@ async function registerTeardown(
   const { cluster, ownObjects, rerunTokens, unreadable } = plan;
   const { install, timeoutSeconds } = config;
   const { keepNamespace, forgetUnreachable, drain } = config.destroy;
-  const { hasDeployKeys } = config.source;
-  const settings = { keepNamespace, forgetUnreachable, drain, hasDeployKeys, gitFiles, timeoutSeconds };
-  const teardown = { cluster, install, ownObjects, ...settings };
-  const options = { after: resources, rerunToken: rerunTokens.claim, keepToken: unreadable, teardown };
+  const hasGitHubKeys = config.source.hasDeployKeys && config.forge?.access.kind === "github";
+  const settings = { keepNamespace, forgetUnreachable, drain, hasGitHubKeys, gitFiles, timeoutSeconds };
+  const input: TeardownInput = { cluster, install, ownObjects, ...settings };
+  const options: CommandOptions = {
+    after: resources,
+    rerunToken: rerunTokens.claim,
+    keepToken: unreadable,
+    onDelete: { program: "teardown", input },
+    // Only the teardown deletes Flux, so only the teardown inherits the component's `protect`.
+    resourceOptions: { protect: context.opts.protect, retainOnDelete: context.opts.retainOnDelete },
+  };
   const claim = { owner: owner.stack, holder: owner.urn, claimStamp: rerunTokens.claim };
   const labels = plan.objects.find(({ manifest }) => manifest.kind === "Namespace")?.manifest.metadata.labels;
   const { resource } = await registerCommand<Claimed>(context, CHILD.teardown, options, (step, previous) =>

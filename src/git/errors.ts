@@ -14,7 +14,8 @@ type GitErrorRule = Problem & { readonly match: RegExp; readonly onlyIf?: boolea
 /** Seconds that a forge gets to start accepting a key that was just registered. */
 export const NEW_KEY_GRACE_SECONDS = 60;
 
-export const RESTORE_DEPLOY_KEY = "If the deploy key was deleted on GitHub, `pulumi up --refresh` restores it.";
+export const RESTORE_DEPLOY_KEY =
+  "If the deploy key was deleted, `pulumi up` registers it again. On GitHub, add --refresh.";
 
 function keyRejected({ url, remote, role, keyRegistration }: GitErrorContext): Omit<Problem, "code"> {
   const { username, host } = new URL(url);
@@ -126,7 +127,8 @@ function gitErrorRules(context: GitErrorContext): GitErrorRule[] {
       match:
         /protected branch|GH006|GH013|TF402455|only be modified through pull requests|Permission denied to update branch|prohibited by Gerrit/i,
       cause: `the rules of ${host} forbid this push to the branch`,
-      remedy: "Set git.pushBranch to push to a side branch and merge from there, or let our key bypass the rule.",
+      remedy:
+        'Set git.pushBranch, and merge the pull request from that branch. Or let deploy keys push: on GitHub in the ruleset\'s bypass list, on GitLab under "Allowed to push and merge", and on Gitea in the push allowlist.',
     },
     {
       code: "repository-not-found",

@@ -5,10 +5,25 @@ import { Tree } from "./tree";
 /** How far back a revision is looked for. Flux is asked to fetch first, so it is never far behind the tip. */
 const HISTORY = 200;
 
-/** Whether `commit` is in the recent history of the branch. */
-export async function isMerged(repository: Repository, branch: string, commit: string): Promise<boolean> {
-  const tip = await repository.fetch(branch, HISTORY, "tree:0");
-  return tip !== undefined && (await repository.text(["rev-list", tip])).split("\n").includes(commit);
+/** Whether the recent history of `branch` has all that the branch `side` has changed: by a merge, a squash or a rebase. */
+export async function isMerged(repository: Repository, branch: string, side: string): Promise<boolean> {
+  const [tip, sideTip] = [await repository.fetch(branch, HISTORY), await repository.fetch(side, HISTORY)];
+  if (tip === undefined || sideTip === undefined) return false;
+  const base = await repository.text(["merge-base", tip, sideTip], { tolerate: /^$/ });
+  if (base === "") return false;
+  const changedPaths = async (from: string): Promise<string[]> =>
+    (await repository.recall(["diff-tree", "-r", "-z", "--name-only", from, sideTip]))
+      .toString()
+      .split("\0")
+      .slice(0, -1);
+  const paths = await changedPaths(base);
+  if (paths.length === 0) return true;
+  const input = [`${base}..${tip}`, "--", ...paths].join("\n");
+  const touching = await repository.text(["rev-list", "--stdin"], { input, env: { GIT_LITERAL_PATHSPECS: "1" } });
+  for (const commit of touching.split("\n").filter(Boolean)) {
+    if (!(await changedPaths(commit)).some((path) => paths.includes(path))) return true;
+  }
+  return false;
 }
 
 /**

@@ -45,7 +45,7 @@ export interface CommitRequest {
 
 export type PushResult =
   | { readonly state: "found" | "pushed"; readonly commit: string }
-  | { readonly state: "proposed"; readonly commit: string; readonly branch: string };
+  | { readonly state: "proposed"; readonly commit: string; readonly branch: string; readonly subject: string };
 
 /** Makes one attempt to commit the requested changes on the current tip of the branch, and to push that commit. */
 export async function commitAndPush(
@@ -81,12 +81,14 @@ export async function commitAndPush(
 
   const pushBranchTip = await repository.fetch(pushBranch);
   // Merging a branch again would bring back nothing that has been reverted since.
-  const isOpen = pushBranchTip !== undefined && !(await isMerged(repository, branch, pushBranchTip));
+  const isOpen = pushBranchTip !== undefined && !(await isMerged(repository, branch, pushBranch));
   const parent = isOpen ? new Tree(repository, pushBranchTip) : base.tree;
   const commit = await commitOn(parent, isOpen ? await request.changes(parent) : changes);
   const isNew = pushBranchTip === undefined && parent.id !== undefined;
-  if (commit !== pushBranchTip) await repository.push(commit, pushBranch, { isNew });
-  return { state: "proposed", commit, branch: pushBranch };
+  // After a squash or a rebase, the branch starts anew. Its old commits would conflict with their own copies.
+  const replacing = isOpen ? undefined : pushBranchTip;
+  if (commit !== pushBranchTip) await repository.push(commit, pushBranch, { isNew, replacing });
+  return { state: "proposed", commit, branch: pushBranch, subject: await request.subject(base.tree) };
 }
 
 async function createCommit(

@@ -104,12 +104,18 @@ export class Repository {
     return /^ref: refs\/heads\/(\S+)\s+HEAD$/m.exec(await this.text(["ls-remote", "--symref", "origin", "HEAD"]))?.[1];
   }
 
-  /** Never forces, so the server accepts the commit only on top of its current tip. */
-  async push(commit: string, branch: string, { isNew = false } = {}): Promise<void> {
+  /** The server accepts the commit only on top of its current tip, or in place of a tip that is `replacing`. */
+  async push(
+    commit: string,
+    branch: string,
+    { isNew = false, replacing }: { isNew?: boolean; replacing?: string } = {},
+  ): Promise<void> {
     // If a new branch starts from a branch that has since moved, git knows of no commit that it shares with the server.
     // Without negotiation, git would then download every file only to send it back.
     const config = { "push.negotiate": String(isNew) };
-    await this.git(["push", "--progress", "--no-thin", "origin", `${commit}:refs/heads/${branch}`], { config });
+    const ref = `refs/heads/${branch}`;
+    const lease = replacing === undefined ? [] : [`--force-with-lease=${ref}:${replacing}`];
+    await this.git(["push", "--progress", "--no-thin", ...lease, "origin", `${commit}:${ref}`], { config });
   }
 
   /**

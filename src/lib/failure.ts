@@ -8,6 +8,8 @@ export interface Problem {
   readonly remedy: string;
   /** How long the problem may last before `retry` gives up. The default is 0; `Infinity` retries until the deadline. */
   readonly retryForSeconds?: number;
+  /** How long the server has asked us to wait before the next attempt. */
+  readonly retryAfterSeconds?: number;
   /** Set when we lost a race against a writer that retries too. `retry` then pauses for a random time. */
   readonly contended?: boolean;
 }

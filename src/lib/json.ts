@@ -60,3 +60,9 @@ export function valuesUnder(value: unknown, key: RegExp): unknown[] {
     key.test(name) ? [member] : valuesUnder(member, key),
   );
 }
+
+/** The string at `path`, or an empty one. */
+export function textAt(value: unknown, ...path: string[]): string {
+  const found = valueAt(value, path);
+  return typeof found === "string" ? found : "";
+}

@@ -1,7 +1,7 @@
 import { escape, unescape } from "node:querystring";
 import type { Problem } from "./failure";
 
-const CREDENTIALS = ["privateKey", "passphrase", "password", "bearerToken", "keyRing"];
+const CREDENTIALS = ["privateKey", "passphrase", "password", "bearerToken", "token", "secret", "keyRing"];
 
 /** The credentials anywhere in `value`. */
 export function credentialsIn(value: unknown): string[] {

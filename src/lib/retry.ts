@@ -67,13 +67,18 @@ export async function retry<T>(
     seen.set(problem.code, { since, last: now });
 
     if (retryForMs === 0) throw new Failure(problem);
+    const retryAfterMs = (problem.retryAfterSeconds ?? 0) * 1000;
+    if (retryAfterMs > Math.max(0, context.deadline - now)) {
+      const tooLong = `The server asks us to wait ${Math.ceil(retryAfterMs / 1000)}s, which is past the timeout.`;
+      throw new Failure({ ...withEvidence(problem, tooLong), retryForSeconds: 0 });
+    }
     if (now - since >= retryForMs || now >= context.deadline || count >= attempts) {
       const gaveUp = `Gave up after ${Math.round((now - started) / 1000)}s of waiting for ${goal}.`;
       throw new Failure({ ...withEvidence(problem, gaveUp), retryForSeconds: 0 });
     }
 
     const wanted = problem.contended ? contentionDelay(now - attemptStarted, maxDelay) : backoff(count, maxDelay);
-    const delay = Math.min(wanted, context.deadline - now);
+    const delay = Math.min(Math.max(wanted, retryAfterMs), context.deadline - now);
     if (!quiet) {
       context.report(`Waiting for ${goal}: ${problem.cause} (attempt ${count}, next in ${(delay / 1000).toFixed(1)}s)`);
     } else if (problem.cause !== previous?.cause) {

@@ -29,7 +29,7 @@ export interface Committed {
 /** After any other error, such as a dropped connection, the server may have taken the commit. */
 const NOTHING_PUSHED: readonly ErrorCode[] = [
   ...(["key-rejected", "credentials-rejected", "repository-not-found", "read-only", "protected-branch"] as const),
-  ...(["push-declined", "push-race", "files-differ", "signing-failed"] as const),
+  ...(["push-declined", "push-race", "files-differ", "signing-failed", "pull-request-closed"] as const),
 ];
 
 /** Checks that the change can go through, protects a running Flux from it, and makes the source ready. */
@@ -65,11 +65,13 @@ export async function commit(phase: Phase, previous: Committed | undefined): Pro
 }
 
 async function push(phase: Phase): Promise<string> {
-  const { config, desired, cluster, step } = phase;
+  const { config, desired, plan, cluster, step } = phase;
   const live = await onCluster(phase, () => cluster.get<FluxObject>(config.install.source));
   try {
     const source = phase.openSource(step.next("Pushing Flux's files"));
-    return (await source.push?.(desired.rendered.managedFiles, live?.spec?.ref?.branch)) ?? "";
+    const { managedFiles } = desired.rendered;
+    const request = { managedFiles, startFrom: live?.spec?.ref?.branch, summary: plan.publicSummary };
+    return (await source.push?.(request)) ?? "";
   } catch (error) {
     const problem = problemIn(error, NOTHING_PUSHED);
     const isLifted = await onCluster(phase, () => liftOwnGuard(cluster, config.namespace));

@@ -57,6 +57,8 @@ export interface Observed {
   readonly pinnedContext?: ContextRef;
   /** The server that this stack has used, if that still answers and the same kubeconfig file now leads elsewhere. */
   readonly formerServer?: string;
+  /** Set when the forge lacks the webhook. */
+  readonly webhookFault?: string;
   /** The name of another component of this program that has the same cluster and namespace. */
   readonly otherComponent?: string;
 }

@@ -15,6 +15,7 @@ import { digest } from "../lib/digest";
 import type { Problem } from "../lib/failure";
 import { canonicalJson } from "../lib/json";
 import { orUnknown } from "../lib/unknown";
+import { renderNotifications } from "../notifications/render";
 import { decidePruning } from "../prune/consent";
 import type { SourceState } from "../sources/source";
 import { isVariables, renderVariables } from "../variables/render";
@@ -54,6 +55,8 @@ export interface Plan {
   readonly unreadable: boolean;
   /** What a preview opens with. */
   readonly summary: string;
+  /** The same for a pull request, whose readers may not be meant to know the cluster's address. */
+  readonly publicSummary: string;
   readonly messages: readonly { readonly level: "info" | "warn"; readonly text: string }[];
 }
 
@@ -75,6 +78,7 @@ export function plan(desired: Desired, observed: Observed): Plan | Refused {
     ...missingShards(observed),
     ...outdatedSource(config, observed),
     ...entryFaults(config, observed),
+    ...(observed.webhookFault === undefined ? [] : [observed.webhookFault]),
   ];
   const objects = planObjects(desired, observed, faults.length === 0 && holdsOurFiles(observed.source));
   const manifests = objects.map(({ manifest }) => manifest);
@@ -163,7 +167,7 @@ export function plan(desired: Desired, observed: Observed): Plan | Refused {
       variables: digest(annotationsOf(objects.filter(({ manifest }) => isVariables(config, manifest)))),
     },
     unreadable,
-    summary: summarize({ desired, observed, objects, crdVersions, records, pruning }),
+    ...summarize({ desired, observed, objects, crdVersions, records, pruning }),
     messages: [
       ...(pruning?.messages ?? []),
       ...[
@@ -227,7 +231,9 @@ function planObjects(
   const owned = config.source.ref ? kept.map(skippedByFlux) : kept;
   return [
     ...owned.map((manifest) => planOne(manifest, patchesUnknown(manifest))),
-    ...[...secrets, ...renderVariables(config)].map((manifest) => planOne(manifest, false)),
+    ...[...secrets, ...renderVariables(config), ...renderNotifications(config)].map((manifest) =>
+      planOne(manifest, false),
+    ),
   ];
 }
 

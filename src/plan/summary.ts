@@ -29,7 +29,7 @@ export interface SummaryInput {
 const MAX_DIFF_LINES = 150;
 
 /** What a reviewer needs to know about a preview, in a few lines. Drift is listed apart from this. */
-export function summarize(input: SummaryInput): string {
+export function summarize(input: SummaryInput): Record<"summary" | "publicSummary", string> {
   const { desired, observed, objects, records } = input;
   const { install } = desired.config;
   const cluster = observed.cluster.state;
@@ -67,12 +67,20 @@ export function summarize(input: SummaryInput): string {
     Pruning: [pruneVerdict(input)],
     "Changes in Git": desired.config.source.ref ? [] : gitChanges(observed),
   };
+  const { secretValues, variables } = desired.config;
+  const secrets = [...secretValues, ...(observed.secretStrings ?? []), ...Object.values(variables?.secrets ?? {})];
+  const [summary = "", publicSummary = ""] = [sections, { ...sections, Cluster: [] }].map((shown) =>
+    redact(textOf(shown), secrets),
+  );
+  return { summary, publicSummary };
+}
+
+function textOf(sections: Record<string, readonly string[]>): string {
   const lines = Object.entries(sections).flatMap(([heading, items]) => {
     if (items.length <= 1) return items.map((item) => `${heading}: ${item}`);
     return [`${heading}:`, ...items.map((item) => `  ${item}`)];
   });
-  const text = showUnknowns(["Summary:", ...lines].join("\n  "));
-  return redact(text, [...desired.config.secretValues, ...(observed.secretStrings ?? [])]);
+  return showUnknowns(["Summary:", ...lines].join("\n  "));
 }
 
 function change(from: string | undefined, to: string): string {

@@ -16,7 +16,7 @@ export interface Source {
   /** Tries the cluster's own credentials, where it has any that this machine can try. */
   checkClusterAccess?(): Promise<void>;
   /** Commits our files, unless the source holds them already, and gives the commit. Absent when the cluster follows a `ref`. */
-  push?(files: ManagedFiles, startFrom: string | undefined): Promise<string>;
+  push?(request: PushRequest): Promise<string>;
   /** Where `push` commits to, or what `resolve` resolves. */
   readonly location: readonly unknown[];
   /** Waits until the tag, the range or the digest names a revision. That is empty when this machine cannot read it. */
@@ -41,6 +41,11 @@ export interface SourceStateRequest {
   readonly startFrom?: string;
   /** Reads this commit as if it were the tip of our branch, whatever the cluster is to follow. */
   readonly atCommit?: string;
+}
+
+export interface PushRequest extends Pick<SourceStateRequest, "managedFiles" | "startFrom"> {
+  /** The body of a pull request. */
+  readonly summary: string;
 }
 
 /** What the source holds now, and what it would hold with our files. */

@@ -37,7 +37,7 @@ export interface TeardownInput {
   readonly keepNamespace: boolean;
   readonly forgetUnreachable: boolean;
   readonly drain?: { readonly timeoutSeconds: number; readonly keep: readonly ObjectRef[] };
-  readonly hasDeployKeys?: boolean;
+  readonly hasGitHubKeys?: boolean;
   /** Set when a destroy deletes our files from Git. */
   readonly gitFiles?: GitFiles;
 }
@@ -62,7 +62,7 @@ interface Context extends Step {
 export async function destroy(input: TeardownInput, previous: Claimed | undefined, step: Step): Promise<void> {
   const summary = await uninstallIfClaimed({ ...step, input, previous });
   // The github provider fails on a key that is gone, and a destroy runs no other code of ours that could explain that.
-  if (input.hasDeployKeys)
+  if (input.hasGitHubKeys)
     step.report("If revoking a deploy key fails with 404, the key is already gone: run `pulumi destroy --refresh`");
   summary.forEach(step.report);
 }

@@ -3,7 +3,7 @@ import { COMMAND_TYPE } from "../component/names";
 import { stepMocks } from "../component/steps/mocked";
 import { HOST_KEY, keyOutputs } from "./keys";
 import { buildUnpatched } from "./kustomize";
-import { STEP_OUTPUTS } from "./steps";
+import { registered, STEP_OUTPUTS } from "./steps";
 
 type Outputs = Record<string, unknown>;
 
@@ -16,7 +16,7 @@ type Outputs = Record<string, unknown>;
  * resource, and every function call that is not private to the component; what they return takes precedence.
  */
 export function withFluxMocks(mocks: Partial<pulumi.runtime.Mocks> = {}): pulumi.runtime.Mocks {
-  stepMocks.outputOf = (step, config) => STEP_OUTPUTS[step]?.(config);
+  stepMocks.outputOf = (step, config) => (STEP_OUTPUTS[step] ?? registered(step))?.(config);
   return {
     async newResource(args) {
       const inputs = args.inputs as Outputs;
@@ -33,7 +33,8 @@ export function withFluxMocks(mocks: Partial<pulumi.runtime.Mocks> = {}): pulumi
 function resourceOutputs(type: string, name: string, inputs: Outputs): Outputs | undefined {
   if (type === COMMAND_TYPE && JSON.stringify([inputs.stdin]).includes("globalThis.call"))
     return { stdout: "", stderr: "" };
-  if (type === "tls:index/privateKey:PrivateKey" && /-(push|sync)-key-\d/.test(name)) return keyOutputs(name);
+  if (type === "tls:index/privateKey:PrivateKey" && /-((push|sync)-key|webhook-token)-\d/.test(name))
+    return keyOutputs(name);
   return undefined;
 }
 

@@ -1,6 +1,8 @@
 import type { Config } from "../args/config";
 import { CHILD } from "../component/names";
 import type { ClusterState } from "../flux/operations/read-cluster";
+import type { Registered } from "../forges/api/registrations";
+import type { RepositoryDetails } from "../forges/api/rest-api";
 import type { KeyRole } from "../git/remote";
 import { knownHostsName } from "../git/ssh/known-hosts";
 import { whenKnown } from "../lib/unknown";
@@ -44,10 +46,22 @@ function hostKeys({ source }: Config, role: KeyRole): { knownHosts: string } {
   return { knownHosts: whenKnown(url, () => `${knownHostsName(url)} ${HOST_KEY}`) };
 }
 
+function repositoryDetails({ forge }: Config): RepositoryDetails {
+  const { hostname, pathname } = new URL(forge?.access.url ?? "");
+  const fullName = decodeURIComponent(pathname.replace(/^.*?\/api\/v\d\/\w+\//, ""));
+  return { id: 1, createdAt: "", fullName, sshUrl: `ssh://git@${hostname}/${fullName}.git` };
+}
+
+/** The output of a deploy key, whose name depends on the arguments. */
+export function registered(child: string): (() => Pick<Registered, "id">) | undefined {
+  return child.includes("-deploy-key-") ? () => ({ id: child }) : undefined;
+}
+
 /** The output of each step that has one, when the cluster and the repository start empty, and all goes well. */
 export const STEP_OUTPUTS: Partial<Record<string, (config: Config) => unknown>> = {
   release: ({ version = "v2.8.8", components }) => ({ ...smallRelease(components), version }),
   cluster: () => EMPTY_CLUSTER,
+  repository: repositoryDetails,
   source: (config): SourceState =>
     config.source.ref ? { revision: revisionOf(config), changes: [] } : { missingRef: "branch", changes: [] },
   builds: () => ({ pruneProof: NO_CHANGES }),

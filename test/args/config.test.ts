@@ -117,6 +117,22 @@ const fluxObjectIn = (path: string) =>
     { kind: ["HelmRelease", "Deployment"], name: ["apps", "a/b"], namespace: ["apps", "a.b"] },
   );
 
+const GITHUB = { git: {}, github: { repository: "acme/fleet" } };
+const server = { repository: "acme/fleet", baseUrl: "https://git.example.com" };
+const forge = (kind: string) =>
+  group(
+    kind,
+    { git: {}, [kind]: server },
+    {
+      repository: ["https://git.example.com/acme/other.git", "acme/../other"],
+      baseUrl: ["https://other.example.com/", "other.example.com"],
+      token: [" token\n", "a\r\nHost: b"],
+      caCertificate: [CERTIFICATE, "ca.pem"],
+      allowInsecure: toggle(true, { [`${kind}.baseUrl`]: "http://git.example.com" }),
+      keyTitle: ["prod", ""],
+    },
+  );
+
 const CASES: Record<string, Case> = {
   version: ["2.8.3", "latest"],
   manifests: ["./manifests.tar.gz", ""],
@@ -126,6 +142,14 @@ const CASES: Record<string, Case> = {
     "github",
     { git: {}, "github.repository": "acme/fleet" },
     { repository: ["acme/other", "fleet"], keyTitle: ["prod", ""] },
+  ),
+  ...forge("gitlab"),
+  ...forge("gitea"),
+  "webhook.url": ["https://flux.example.com/", "https://me:pw@flux.example.com", { ...GITHUB, webhook: {} }],
+  ...group(
+    "commitStatus",
+    { ...GITHUB, commitStatus: { token: "a" } },
+    { token: ["token", "two words"], name: ["prod", "a\nb"] },
   ),
   ...access("git"),
   ...group(
@@ -298,7 +322,7 @@ const CASES: Record<string, Case> = {
 
 /** The component reads these from the config as they are. Every other one must show in what is made from the config. */
 const PASSED_ON =
-  /^(manifests|kubeconfig|context|sync\.ssh\.agent|waitFor.*|beforeFlux.*|allow.*|maxRestarts|requireDriftCheck|destroy.*)$/;
+  /^(manifests|kubeconfig|context|\w+\.keyTitle|webhook.*|commitStatus.name|sync\.ssh\.agent|waitFor.*|beforeFlux.*|allow.*|maxRestarts|requireDriftCheck|destroy.*)$/;
 
 const extra = ["source-controller", "helm-controller", "notification-controller", "source-watcher"].map((name) => [
   `${name}.yaml`,
@@ -403,6 +427,11 @@ test.each<[string, object]>([
   ["destroy.drainTimeout", { destroy: { drainTimeout: "1h" } }],
   ["destroy.keep[0]", { destroy: { keep: [{ kind: "HelmRelease", name: "cni" }] } }],
   ["destroy.keep[0].namespace", { destroy: { keep: [{ kind: "Namespace", name: "a", namespace: "a" }] } }],
+  ["webhook", { webhook: { url: "https://flux.example.com" } }],
+  ["commitStatus", { ...GITHUB, components: REQUIRED, commitStatus: { token: "a" } }],
+  ["commitStatus", { gitea: { ...server, baseUrl: "https://example.com/gitea" }, commitStatus: { token: "a" } }],
+  ["webhook.url", { gitlab: server, webhook: { url: "http://flux.example.com" } }],
+  ["gitea", { gitlab: server, gitea: server }],
   ["sync.ref", { sync: { ref: { tag: "v1", semver: "1.x" } } }],
   ["git", { oci: { url: OCI_URL }, git: { url: SSH_URL } }],
   ["sync.ref", { oci: { url: OCI_URL }, sync: { ref: { tag: "v1" } } }],

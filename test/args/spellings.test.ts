@@ -1,4 +1,5 @@
-import { normalizeRepository } from "../../src/forges/github/arguments";
+import { Validation } from "../../src/args/fields";
+import { githubArguments } from "../../src/forges/arguments";
 import { execFileSync, spawnSync } from "node:child_process";
 import { generateKeyPairSync } from "node:crypto";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -82,7 +83,9 @@ describe("clone URLs", () => {
   test.each(["acme/fleet", "acme/fleet.git", "https://github.com/acme/fleet/", "git@github.com:acme/fleet.git"])(
     "%s names a GitHub repository",
     (text) => {
-      expect(normalizeRepository(text)).toBe("acme/fleet");
+      expect(githubArguments({ repository: text }, "", new Validation(new Set()))).toEqual({
+        repository: "acme/fleet",
+      });
     },
   );
 

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { type Address, addressFile, RERUN_TOKEN, RUN_FOLDER_PREFIX, toStdout } from "../../src/command/protocol";
-import { clientScript, INTERPRETER, teardownCode, teardownScript } from "../../src/command/scripts";
+import { clientScript, codeOf, INTERPRETER, scriptWithDelete } from "../../src/command/scripts";
 import { type Handler, serveOnce } from "../../src/command/server";
 
 let folder: string;
@@ -88,12 +88,12 @@ test("the teardown's delete runs only the code that its script names", () => {
   const input = { cluster: { kubeconfig: "missing" }, install: { namespace: "flux-system" }, timeoutSeconds: 1 };
   const destroy = (code: string) =>
     spawnSync("node", [...INTERPRETER.slice(1), "uninstall"], {
-      input: teardownScript({ key: "key" }, input),
+      input: scriptWithDelete({ key: "key" }, "teardown", input),
       env: { ...env(), PULUMI_COMMAND_STDOUT: toStdout({ claim: "a", server: "https://127.0.0.1:1" }, code) },
       encoding: "utf8",
     });
-  expect(destroy(teardownCode()).stderr).toContain("[bad-kubeconfig]");
-  expect(destroy(`${teardownCode()}=`)).toMatchObject({
+  expect(destroy(codeOf("teardown")).stderr).toContain("[bad-kubeconfig]");
+  expect(destroy(`${codeOf("teardown")}=`)).toMatchObject({
     status: 1,
     stderr: expect.stringContaining("has been changed"),
   });

@@ -227,3 +227,23 @@ test("a null that a patch leaves in an object is not sent to the provider", asyn
   expect(patched).not.toHaveProperty("priorityClassName");
   expect(patched.hostAliases).toEqual([{ ip: "::1" }]);
 });
+
+test.each([false, true])(
+  "gitlab with a webhook and statuses registers its children in order (preview: %s)",
+  async (preview) => {
+    const args = {
+      github: undefined,
+      gitlab: { repository: "acme/platform/fleet", token: "forge-token" },
+      components: undefined,
+      webhook: { url: "https://flux.example.com" },
+      commitStatus: { token: "status-token" },
+    };
+    const result = await bootstrap(args, {}, { preview });
+    expect(await valueOf(result.result.url)).toBe("ssh://git@gitlab.com/acme/platform/fleet.git");
+    expect(result.get("Provider flux-flux-bootstrap").inputs.spec.address).toBe("https://gitlab.com/1");
+    expect(result.before("Command flux-teardown")).toContain("Command flux-sync-deploy-key-1");
+    expect(result.before("Command flux-webhook-1")).toContain("Receiver flux-flux-bootstrap");
+    expect(result.before("Command flux-sync-gate")).toContain("Command flux-webhook-1");
+    expect(isSecret(result.get("Command flux-webhook-1").inputs.stdin)).toBe(true);
+  },
+);

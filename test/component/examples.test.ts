@@ -5,17 +5,6 @@ import { run, valueOf } from "./harness";
 // What the sandbox cannot serve. test/extended/examples.test.ts runs the rest on the real engine.
 
 jest.mock("@pulumi-gitops/flux-bootstrap", () => jest.requireActual("../../src"), { virtual: true });
-jest.mock(
-  "@pulumi/gitlab",
-  () => ({
-    DeployKey: class extends pulumi.CustomResource {
-      constructor(name: string, args: object) {
-        super("gitlab:index/deployKey:DeployKey", name, args);
-      }
-    },
-  }),
-  { virtual: true },
-);
 
 function example(name: string, config: Record<string, string> = {}) {
   return run(async () => {
@@ -37,15 +26,6 @@ test("github grants the team", async () => {
     repository: "fleet",
     permission: "maintain",
   });
-});
-
-test("gitlab registers both keys without waiting for Flux", async () => {
-  const result = await example("gitlab", { context: "prod", project: "acme/fleet" });
-  for (const role of ["push", "sync"]) {
-    const key = expect.stringMatching(/^ssh-ed25519 /);
-    expect(result.get(`DeployKey ${role}`).inputs).toMatchObject({ key, canPush: role === "push" });
-    expect(result.before(`DeployKey ${role}`)).toEqual([`PrivateKey flux-${role}-key-1`]);
-  }
 });
 
 test("fleet takes its clusters in order", async () => {

@@ -33,3 +33,8 @@ test("reports every bad argument at once", () => {
     "renderFiles has 2 invalid arguments",
   );
 });
+
+test("a forge whose API has the clone URL is refused", () => {
+  const args = { path: "a", version: "v2.8.8", gitlab: { repository: "acme/fleet" } };
+  expect(() => renderFiles(args, {})).toThrow(/gitlab: gets the clone URL from the forge.*set git\.url/);
+});

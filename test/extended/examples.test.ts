@@ -9,8 +9,10 @@ import {
   type Stack,
   type StackOptions,
   startSandbox,
+  waitFor,
 } from "../../sandbox";
 import { CHECKOUT } from "../support/consumer";
+import { hooks, merge, pulls } from "../support/forge";
 import { ociAccess, sharedRegistry } from "../support/release-sources";
 import { api, configMap, expectRun } from "../support/world";
 
@@ -21,7 +23,7 @@ let sandbox: Sandbox;
 let repository: Repository;
 
 beforeAll(async () => {
-  sandbox = await startSandbox();
+  sandbox = await startSandbox({ notificationController: true });
   repository = sandbox.git.repository("fleet");
 });
 afterAll(() => sandbox?.stop());
@@ -117,19 +119,34 @@ test("air-gapped", async () => {
   expect(await sandbox.cluster.get(api.secret(spec.imagePullSecrets[0].name))).toBeDefined();
 });
 
+test("gitlab", async () => {
+  const { baseUrl, caCertificate, token } = sandbox.git;
+  const SSL_CERT_FILE = join(sandbox.directory, "ca.pem");
+  await writeFile(SSL_CERT_FILE, caCertificate);
+  const config = { project: repository.fullName, baseUrl };
+  const updating = up(await example("gitlab", { config, env: { GITLAB_TOKEN: token, SSL_CERT_FILE } }));
+  const request = await waitFor("the merge request", async () => (await pulls(repository))[0]);
+  await merge(repository, request.number, "squash");
+  await updating;
+});
+
 test("gitea", async () => {
+  const { baseUrl, caCertificate, token } = sandbox.git;
   const before = await repository.deployKeys();
-  const config = {
-    url: repository.sshUrl,
-    api: new URL(`/api/v1/repos/${repository.fullName}`, repository.httpUrl).href,
-  };
-  const stack = await example("gitea", { config, secrets: { token: sandbox.git.token } });
+  const stack = await example("gitea", {
+    config: { baseUrl, repository: repository.fullName, webhookHost: "flux.sandbox.test", caCertificate },
+    secrets: { token, statusToken: await sandbox.git.newToken() },
+  });
   await up(stack);
   const added = (await repository.deployKeys()).filter(({ id }) => !before.some((key) => key.id === id));
   expect(added.map(({ readOnly }) => readOnly).sort()).toEqual([false, true]);
+  const [{ spec }] = await sandbox.cluster.list<any>("/apis/networking.k8s.io/v1/ingresses");
+  const [{ path, backend }] = spec.rules[0].http.paths;
+  expect((await hooks(repository)).map(({ config }) => config.url)).toEqual([`https://flux.sandbox.test${path}`]);
+  expect(await sandbox.cluster.get(`${api.namespace()}/services/${backend.service.name}`)).toBeDefined();
 
   expectRun(await stack.destroy(), true);
-  expect(await repository.deployKeys()).toEqual(before);
+  expect([await repository.deployKeys(), await hooks(repository)]).toEqual([before, []]);
 });
 
 test("git-tags", async () => {

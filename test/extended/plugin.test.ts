@@ -1,3 +1,4 @@
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { program, run, type Stack } from "../../sandbox";
 import { isolatedEnvironment } from "../../sandbox/host/environment";
@@ -40,23 +41,22 @@ describe("as a Pulumi package, started through a shim over the SDK's run-plugin"
     expect(output).not.toContain("The program has the key");
   });
 
-  describe("the YAML example that registers its own deploy keys", () => {
+  describe("Gitea's YAML example", () => {
     let stack: Stack;
     let before: unknown[];
 
     test("previews, and bootstraps Flux with a read-only key in the cluster", async () => {
       const { repository } = world;
+      const SSL_CERT_FILE = join(world.sandbox.directory, "ca.pem");
+      await writeFile(SSL_CERT_FILE, world.git.caCertificate);
       const earlier = (before = await repository.deployKeys());
       stack = await world.sandbox.stack({
         dir: join(CHECKOUT, "examples", "gitea-yaml"),
         name: "prod",
         cli: "latest",
-        config: {
-          context: "sandbox",
-          url: repository.sshUrl,
-          api: new URL(`/api/v1/repos/${repository.fullName}`, repository.httpUrl).href,
-        },
+        config: { context: "sandbox", baseUrl: world.git.baseUrl, repository: repository.fullName },
         secrets: { token: world.git.token },
+        env: { SSL_CERT_FILE },
       });
       expectRun(await stack.preview(), true);
       expectRun(await stack.up(), true);

@@ -36,9 +36,13 @@ export function configOf(args: object = {}, origin: Partial<ReadOptions> = {}) {
     version: "v2.8.8",
     context: "prod",
     path: "clusters/prod",
-    ...(!("oci" in args) && { git: "github" in args ? {} : { url: SSH_URL } }),
+    ...(!("oci" in args) && {
+      git: ["github", "gitlab", "gitea"].some((forge) => forge in args) ? {} : { url: SSH_URL },
+    }),
   };
-  return readConfig({ ...base, ...args }, { subject: "flux", ...origin });
+  const details = { id: 7, createdAt: "", fullName: "acme/fleet", sshUrl: "git@git.example.com:acme/fleet.git" };
+  const forgeSettings = "gitlab" in args || "gitea" in args ? { details } : undefined;
+  return readConfig({ ...base, ...args }, { subject: "flux", forgeSettings, ...origin });
 }
 
 export function problemsOf(...input: Parameters<typeof configOf>): string[] {

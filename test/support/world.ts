@@ -42,7 +42,7 @@ export function programWith(args: object, { name = "flux", options = "{}", befor
     const { FluxBootstrap } = require("@pulumi-gitops/flux-bootstrap");
     ${before}
     const flux = new FluxBootstrap(${JSON.stringify(name)}, ${JSON.stringify(args)}, ${options});
-    for (const key of ["revision", "commit", "url", "namespace", "pushPublicKey", "syncPublicKey"]) exports[key] = flux[key];
+    for (const key of ["revision", "commit", "url", "namespace", "pushPublicKey", "syncPublicKey", "webhookPath", "webhookService"]) exports[key] = flux[key];
   `;
 }
 
@@ -103,6 +103,15 @@ export class World {
 
   viaGitHub(repository = this.repository) {
     return { github: { repository: repository.fullName }, git: { ssh: { hostname: this.git.sshHost } } };
+  }
+
+  viaForge(kind: "gitea" | "gitlab", token = this.git.token, repository = this.repository) {
+    const { baseUrl, caCertificate } = this.git;
+    return {
+      github: undefined,
+      git: undefined,
+      [kind]: { repository: repository.fullName, baseUrl, caCertificate, token },
+    };
   }
 
   /** Arguments for `git.url` with a key of the user's, which is registered here. */
@@ -170,7 +179,8 @@ export class World {
   }
 
   private syncUrl(): string {
-    const { github, git, sync } = this.args;
+    const { github, gitea, gitlab, git, sync } = this.args;
+    if (gitea ?? gitlab) return this.git.repository((gitea ?? gitlab).repository.split("/")[1]).sshUrl;
     if (github && git.http) return `${this.sandbox.env.GITHUB_BASE_URL}${github.repository}.git`;
     const url = new URL(sync?.url ?? git.url ?? `ssh://git@${git.ssh.hostname}/${github.repository}`);
     url.host = sync?.ssh?.hostname ?? url.host;

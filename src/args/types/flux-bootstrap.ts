@@ -1,5 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { GitHubArgs } from "../../forges/github/types";
+import type { GiteaArgs, GitHubArgs, GitLabArgs } from "../../forges/types";
+import type { CommitStatusArgs, WebhookArgs } from "../../notifications/types";
 import type { Platform, ShardingArgs, Size, StorageArgs } from "../../profiles/types";
 import type { GitArgs, SyncArgs } from "../../sources/git/types";
 import type { OciArgs } from "../../sources/oci/types";
@@ -41,14 +42,24 @@ export interface FluxBootstrapArgs {
    */
   readonly context?: pulumi.Input<string>;
   /**
-   * A repository on GitHub, whose deploy keys are made through your `github` provider. It has no default: set this or
+   * A repository on GitHub, whose deploy keys are made through your `github` provider. It has no default: set one forge or
    * `git.url`. Changing from one to the other is a change of source.
    */
   readonly github?: GitHubArgs;
+  /**
+   * A project on GitLab, whose deploy keys are made with your token. It has no default. Changing to it from `git.url`
+   * keeps the generated keys that you have registered.
+   */
+  readonly gitlab?: GitLabArgs;
+  /**
+   * A repository on Gitea or Forgejo, whose deploy keys are made with your token. It has no default. Changing to it from
+   * `git.url` keeps the generated keys that you have registered.
+   */
+  readonly gitea?: GiteaArgs;
   /** Where and how we push. By default, over SSH with a generated key. Each member says what changing it does. */
   readonly git?: GitArgs;
   /**
-   * An OCI artifact to sync from, in place of `git` and `github`. None by default. Changing from one to the other is
+   * An OCI artifact to sync from, in place of `git` and a forge. None by default. Changing from one to the other is
    * refused if Flux would prune anything.
    */
   readonly oci?: OciArgs;
@@ -57,6 +68,10 @@ export interface FluxBootstrapArgs {
    * member says what changing it does.
    */
   readonly sync?: SyncArgs;
+  /** Has the forge tell Flux of each push at once. Off by default. Removing it deletes the hook and the Receiver. */
+  readonly webhook?: WebhookArgs;
+  /** Has Flux post a status on each commit. Off by default. Removing it deletes the Provider and the Alert. */
+  readonly commitStatus?: CommitStatusArgs;
   /**
    * The folder that this cluster syncs, such as `clusters/prod`. It has no default. Changing it needs `path-change` in
    * `allow`, and is refused if Flux would prune anything.
@@ -113,7 +128,7 @@ export interface FluxBootstrapArgs {
   /** The size of generated RSA keys; 2048 by default. Changing it rotates them. */
   readonly sshRsaBits?: number;
   /**
-   * Counts the generated keys; 1 by default. Raising it rotates them: the old deploy keys are revoked only after Flux
+   * Counts the generated keys; 1 by default. Raising it rotates them and the webhook's token: the old deploy keys are revoked only after Flux
    * has fetched with the new one.
    */
   readonly keyGeneration?: number;

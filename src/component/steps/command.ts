@@ -3,14 +3,20 @@ import { join } from "node:path";
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { addressFile, fromStdout, RERUN_TOKEN, toStdout } from "../../command/protocol";
-import { clientScript, INTERPRETER, teardownCode, teardownScript } from "../../command/scripts";
+import {
+  clientScript,
+  codeOf,
+  DELETE_PROGRAMS,
+  type DeleteProgram,
+  INTERPRETER,
+  scriptWithDelete,
+} from "../../command/scripts";
 import { serveOnce } from "../../command/server";
 import { removeProviderCopies } from "../../kube/provider-copies";
 import { digest } from "../../lib/digest";
 import { describeError, type Failure } from "../../lib/failure";
 import type { Step } from "../../lib/step";
 import { whenKnown } from "../../lib/unknown";
-import type { TeardownInput } from "../../teardown/destroy";
 import type { ComponentContext, Dependencies } from "../context";
 import { withoutStackTraces } from "../interop/stack-traces";
 import { toInput } from "../interop/values";
@@ -25,8 +31,11 @@ export interface CommandOptions {
   readonly keepToken?: boolean;
   /** More inputs whose change makes the Command run again. */
   readonly environment?: Record<string, pulumi.Input<string>>;
-  /** Makes the Command the teardown, with this input for its delete. */
-  readonly teardown?: TeardownInput;
+  /** Inputs whose change replaces the Command. */
+  readonly triggers?: pulumi.Input<string>[];
+  /** What the Command runs when it is deleted. */
+  readonly onDelete?: { readonly program: DeleteProgram; readonly input: object };
+  readonly resourceOptions?: Pick<pulumi.CustomResourceOptions, "protect" | "retainOnDelete" | "deleteBeforeReplace">;
 }
 
 export interface Command<Output> {
@@ -43,16 +52,17 @@ export async function registerCommand<Output>(
   commandOptions: CommandOptions,
   work: CommandStep<Output>,
 ): Promise<Command<Output>> {
-  const { after, rerunToken, keepToken, environment, teardown } = commandOptions;
+  const { after, rerunToken, keepToken, environment, triggers, onDelete, resourceOptions } = commandOptions;
   const name = context.childName(child);
   const call = { key: digest([context.urn, child]) };
   const withdraw =
     context.preview || isMocked() ? undefined : await serve(context, name, call.key, commandOptions, work);
-  const script = teardown
+  const script = onDelete
     ? {
-        create: "claim",
-        delete: "uninstall",
-        stdin: pulumi.secret(toInput(whenKnown(teardown, () => teardownScript(call, teardown)))),
+        ...DELETE_PROGRAMS[onDelete.program],
+        stdin: pulumi.secret(
+          toInput(whenKnown(onDelete, ({ program, input }) => scriptWithDelete(call, program, input))),
+        ),
         // A destroy runs no program that could show its progress.
         logging: "stderr" as const,
       }
@@ -61,12 +71,12 @@ export async function registerCommand<Output>(
     ...script,
     interpreter: INTERPRETER,
     environment: { ...environment, ...(rerunToken && { [RERUN_TOKEN]: toInput(rerunToken) }) },
+    triggers,
     addPreviousOutputInEnv: true,
   };
   const options = {
     ...context.childOptions(after),
-    // Only the teardown deletes anything, so only the teardown inherits the component's `protect` and `retainOnDelete`.
-    ...(teardown && { protect: context.opts.protect, retainOnDelete: context.opts.retainOnDelete }),
+    ...resourceOptions,
     ignoreChanges: keepToken ? [`environment.${RERUN_TOKEN}`] : undefined,
   };
   const resource = withoutStackTraces(() => new local.Command(name, args, options));
@@ -86,7 +96,7 @@ async function serve<Output>(
   context: ComponentContext,
   name: string,
   key: string,
-  { rerunToken, teardown }: CommandOptions,
+  { rerunToken, onDelete }: CommandOptions,
   work: CommandStep<Output>,
 ): Promise<() => void> {
   const { cwd, tmpdir } = context.environment;
@@ -100,7 +110,7 @@ async function serve<Output>(
         },
         { signal, command: name },
       );
-      return { stdout: toStdout(output, teardown && teardownCode()) };
+      return { stdout: toStdout(output, onDelete && codeOf(onDelete.program)) };
     } catch (error) {
       return { stderr: `${describeError(error as Failure)}\n` };
     }

@@ -40,8 +40,10 @@ function draw(): boolean {
   return isInteractive;
 }
 
-/** What to show for a status line that asks for a deploy key. */
-export function keyToAdd(status: string): string | undefined {
+/** What to show for a status line that asks for a deploy key or a merge. */
+export function textToCopy(status: string): string | undefined {
+  const [, request] = /: merge (https?:\S+)/.exec(status) ?? [];
+  if (request) return `Merge this pull request:\n${request}`;
   const [, key, rights] = /add (\S+ AAAA\S+) (as a deploy key[^;]*)/.exec(status) ?? [];
   return key && `Add this key ${rights ?? ""}:\n${key}`;
 }

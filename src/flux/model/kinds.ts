@@ -12,6 +12,9 @@ export const FLUX_KINDS = {
   helmRepository: { apiVersion: "source.toolkit.fluxcd.io/v1", kind: "HelmRepository" },
   externalArtifact: { apiVersion: "source.toolkit.fluxcd.io/v1", kind: "ExternalArtifact" },
   artifactGenerator: { apiVersion: "source.extensions.fluxcd.io/v1beta1", kind: "ArtifactGenerator" },
+  receiver: { apiVersion: "notification.toolkit.fluxcd.io/v1", kind: "Receiver" },
+  provider: { apiVersion: "notification.toolkit.fluxcd.io/v1beta3", kind: "Provider" },
+  alert: { apiVersion: "notification.toolkit.fluxcd.io/v1beta3", kind: "Alert" },
 } as const satisfies Record<string, ObjectKind>;
 
 export const isKustomization = (object: ObjectKind): boolean => isKind(FLUX_KINDS.kustomization, object);
@@ -33,10 +36,16 @@ export const SYNC_KINDS: readonly string[] = [...SOURCE_KINDS, FLUX_KINDS.kustom
 /** Deleting an object of these kinds deletes other objects too. So Flux may not prune ours, and only a destroy does. */
 export const NEVER_PRUNED: readonly string[] = [KINDS.crd.kind, KINDS.namespace.kind, ...SYNC_KINDS];
 
-/** The other kinds in a Flux release or a profile. We remove objects of these kinds ourselves when they leave the program. */
+/** The other kinds in a Flux release or a profile. */
 export const COMPONENT_KINDS: readonly ObjectKind[] = [
   ...[KINDS.deployment, KINDS.clusterRoleBinding, KINDS.clusterRole, KINDS.serviceAccount],
   ...[KINDS.service, KINDS.networkPolicy, KINDS.quota, KINDS.claim],
+];
+
+/** The kinds that we remove as soon as they leave the program. */
+export const REMOVABLE_KINDS: readonly ObjectKind[] = [
+  ...COMPONENT_KINDS,
+  ...[FLUX_KINDS.receiver, FLUX_KINDS.provider, FLUX_KINDS.alert],
 ];
 
 /** The kinds that we make from the arguments and never commit. An annotation marks those that we may delete. */
@@ -74,6 +83,8 @@ export type FluxObject = LiveObject<
     helmChart: string;
     /** A HelmRelease's releases, the latest first. */
     history: readonly { chartName?: string }[];
+    /** A Receiver's. */
+    webhookPath: string;
     inventory: { entries?: readonly InventoryEntry[] };
   }
 >;

@@ -3,11 +3,11 @@ import { annotation, KINDS, type LiveObject, type ObjectKind } from "../../kube/
 import { idOf, type ObjectRef, refOf } from "../../kube/object";
 import { buildsFrom, type InstallRef } from "../model/install-ref";
 import {
-  COMPONENT_KINDS,
   FLUX_KINDS,
   type FluxObject,
   isUncommitted,
   NEVER_PRUNED,
+  REMOVABLE_KINDS,
   SOURCE_KINDS,
   UNCOMMITTED_KINDS,
 } from "../model/kinds";
@@ -34,7 +34,7 @@ export async function listRemovable(cluster: KubeClient, namespace: string, kind
 /** The objects that a destroy deletes, in the program or not. Kinds in `NEVER_PRUNED` are left out. */
 export async function objectsToDeleteOnDestroy(cluster: KubeClient, ownObjects: OwnObjects): Promise<LiveObject[]> {
   const { namespace, refs, userProvidedSecrets } = ownObjects;
-  const allKinds = [...COMPONENT_KINDS, ...UNCOMMITTED_KINDS, ...refs];
+  const allKinds = [...REMOVABLE_KINDS, ...UNCOMMITTED_KINDS, ...refs];
   const kinds = new Map(allKinds.map(({ apiVersion, kind }) => [kind, { apiVersion, kind }]));
   const lists = [...kinds.values()]
     .filter(({ kind }) => !NEVER_PRUNED.includes(kind))
@@ -49,7 +49,7 @@ export async function objectsToDeleteOnDestroy(cluster: KubeClient, ownObjects: 
 
 /** Deletes our objects that have left the program, apart from those of `listSyncInputs`. Returns their ids. */
 export async function deleteLeftovers(cluster: KubeClient, ownObjects: OwnObjects): Promise<string[]> {
-  const lists = await Promise.all(COMPONENT_KINDS.map((kind) => listRemovable(cluster, ownObjects.namespace, kind)));
+  const lists = await Promise.all(REMOVABLE_KINDS.map((kind) => listRemovable(cluster, ownObjects.namespace, kind)));
   return deleteAll(cluster, leftoversIn(lists.flat(), ownObjects));
 }
 

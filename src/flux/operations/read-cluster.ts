@@ -8,7 +8,7 @@ import { withoutSecretValues } from "../../kube/secret-values";
 import { withFallback } from "../../lib/failure";
 import { type CrdVersions, droppedVersions } from "../model/crd-versions";
 import type { InstallRef } from "../model/install-ref";
-import { COMPONENT_KINDS, FLUX_KINDS } from "../model/kinds";
+import { FLUX_KINDS, REMOVABLE_KINDS } from "../model/kinds";
 import { COMPONENT, PART_OF_FLUX, SHARD_KEY, SHARD_ROLE } from "../model/metadata";
 import { listRemovable, listSyncInputs, readersOf } from "./leftovers";
 
@@ -70,7 +70,7 @@ export async function readCluster(cluster: KubeClient, request: ClusterStateRequ
     cluster.pathOf(guardRef(namespace)),
     Promise.all([
       ifAllowed(listSyncInputs(cluster, namespace)),
-      ...COMPONENT_KINDS.map((kind) => ifAllowed(listRemovable(cluster, namespace, kind))),
+      ...REMOVABLE_KINDS.map((kind) => ifAllowed(listRemovable(cluster, namespace, kind))),
     ]),
   ]);
 

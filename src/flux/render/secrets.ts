@@ -13,8 +13,8 @@ export type SecretData = Record<string, string | undefined>;
 const DOCKER_CONFIG = ".dockerconfigjson";
 
 /** The Secrets that the arguments ask for, which are never committed. `source` is absent if the user provides it. */
-export function renderSecrets(config: Config, source: SecretData | undefined): Manifest[] {
-  const { namespace, secretNames, registry, registryCredentials, decryption, sync } = config;
+export function renderSecrets(config: Config, source: SecretData | undefined, webhookToken?: string): Manifest[] {
+  const { namespace, secretNames, registry, registryCredentials, decryption, sync, commitStatus, forge } = config;
   const secret = (name: string | undefined, data: SecretData | undefined): Manifest[] => {
     if (!name || !data) return [];
     const type = DOCKER_CONFIG in data ? "kubernetes.io/dockerconfigjson" : "Opaque";
@@ -27,6 +27,8 @@ export function renderSecrets(config: Config, source: SecretData | undefined): M
     ...secret(secretNames.proxy, sync.proxy ? proxySecretData(sync.proxy) : undefined),
     ...secret(secretNames.certificate, { "ca.crt": config.source.clusterCa }),
     ...secret(secretNames.verification, config.source.verification?.keys),
+    ...secret(secretNames.webhook, { token: webhookToken }),
+    ...secret(secretNames.commitStatus, { token: commitStatus?.token, "ca.crt": forge?.access.caCertificate }),
   ];
 }
 

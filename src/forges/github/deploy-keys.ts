@@ -9,7 +9,7 @@ import type { KeyRole } from "../../git/remote";
 import { knownHostsName } from "../../git/ssh/known-hosts";
 import { describe, type Problem } from "../../lib/failure";
 import { hasUnknown, orUnknown, whenKnown } from "../../lib/unknown";
-import type { KeyOptions } from "../../sources/git/key-options";
+import { canWrite, type KeyOptions } from "../../sources/git/key-options";
 import type { DeployKeys } from "../forge";
 import { apiProblem, type GitHubProvider } from "./provider";
 
@@ -37,7 +37,7 @@ export function githubDeployKeys(
   repository: GitHubRepository,
   keys: KeyOptions,
 ): DeployKeys {
-  const { repository: fullName, keyTitle = `${pulumi.getProject()}/${pulumi.getStack()}/${context.name}` } = repository;
+  const { repository: fullName, keyTitle = context.fullName } = repository;
   const name = whenKnown(fullName, () => fullName.slice(fullName.indexOf("/") + 1));
   const { secretValues } = context.config;
   const asInput = (text: string): pulumi.Input<string> =>
@@ -79,8 +79,8 @@ export function githubDeployKeys(
       if (listed === "absent" && pinned !== "" && !hasUnknown(name) && pinned.toLowerCase() !== name.toLowerCase())
         throw context.error(OTHER_REPOSITORY);
       if (listed === "absent") explainPossibleRefusal();
-      const readOnly = role === "sync" ? !keys.syncKeyCanWrite : keys.pushKeyIsReadOnly;
-      return new github.RepositoryDeployKey(
+      const readOnly = !canWrite(role, keys);
+      const resource = new github.RepositoryDeployKey(
         context.childName(CHILD.deployKey(role, keys)),
         { repository: asInput(pinned || name), title: toInput(title, secretValues), key, readOnly },
         {
@@ -94,6 +94,7 @@ export function githubDeployKeys(
           retainOnDelete: role === "sync" && (context.opts.retainOnDelete ?? false),
         },
       );
+      return { resource, id: resource.id };
     },
 
     async hostKeys(url) {

@@ -9,15 +9,22 @@ const GITHUB_COM = /^https:\/\/(api\.)?github\.com\/?$/;
 export const githubType: ForgeType<GitHubProvider> = {
   argument: "github",
   readSettings: readGitHubProvider,
-  withAccountDetails,
-  open({ github }, { baseUrl, owner, deployKeys } = { baseUrl: GITHUB_API }) {
+  // With a token or an App on both sides, the provider needs no credentials.
+  withDetails: ({ component, config }, settings) =>
+    config.source.hasDeployKeys ? withAccountDetails(component, settings) : Promise.resolve(settings),
+  open({ github }, { baseUrl, owner, token, deployKeys } = { baseUrl: GITHUB_API }) {
     if (!github) return undefined;
     const { repository } = github;
+    const cloneUrl = (transport: "ssh" | "http"): string =>
+      whenKnown([repository, baseUrl], () => githubUrl(baseUrl, repository, transport));
+    const appBaseUrl = GITHUB_COM.test(baseUrl) ? undefined : whenKnown(baseUrl, restApiUrl);
     return {
       argument: "github",
       repository,
-      cloneUrl: (transport) => whenKnown([repository, baseUrl], () => githubUrl(baseUrl, repository, transport)),
-      appBaseUrl: GITHUB_COM.test(baseUrl) ? undefined : whenKnown(baseUrl, restApiUrl),
+      access: { kind: "github", url: `${appBaseUrl ?? "https://api.github.com"}/repos/${repository}`, token },
+      cloneUrl,
+      providerAddress: cloneUrl("http").replace(/\.git$/, ""),
+      appBaseUrl,
       checkSettings({ refuse, secretValues }) {
         const [named = ""] = repository.split("/");
         if (!owner || hasUnknown([named, owner, baseUrl]) || named.toLowerCase() === owner.toLowerCase()) return;

@@ -12,6 +12,8 @@ export const GITHUB_API = "https://api.github.com/";
 export interface GitHubProvider {
   readonly baseUrl: string;
   readonly owner?: string;
+  /** For our own calls to the API. Unset when it is GITHUB_TOKEN, or the provider logs in another way. */
+  readonly token?: string;
   /** The organization's setting. `hidden` when the token may not read it, and unset when nothing forbids deploy keys. */
   readonly deployKeys?: "disabled" | "hidden";
 }
@@ -23,12 +25,14 @@ export async function readGitHubProvider(
 ): Promise<GitHubProvider> {
   const explicit = component.getProvider("github:index/repositoryDeployKey:RepositoryDeployKey") as
     github.Provider | undefined;
-  const setting = async (name: "owner" | "organization" | "baseUrl"): Promise<string | undefined> => {
-    const { value } = await resolveInputs(explicit ? explicit[name] : new pulumi.Config("github").get(name));
+  const setting = async (name: "owner" | "organization" | "baseUrl" | "token"): Promise<string | undefined> => {
+    const { value } = await resolveInputs(explicit ? explicit[name] : new pulumi.Config("github").getSecret(name));
     return typeof value === "string" && value !== "" ? value : undefined;
   };
-  const { GITHUB_OWNER, GITHUB_ORGANIZATION, GITHUB_BASE_URL } = variables;
+  const { GITHUB_OWNER, GITHUB_ORGANIZATION, GITHUB_BASE_URL, GITHUB_TOKEN } = variables;
+  const token = await setting("token");
   return {
+    token: token === GITHUB_TOKEN ? undefined : token?.trim(),
     baseUrl: (await setting("baseUrl")) ?? (GITHUB_BASE_URL || GITHUB_API),
     owner: [await setting("organization"), GITHUB_ORGANIZATION, GITHUB_OWNER, await setting("owner")].find(Boolean),
   };

@@ -50,7 +50,7 @@ function readPushAccess(args: Arguments, forge: Forge | undefined, validation: V
   const push = wantsHttp(git)
     ? httpAccess(git, url, forge)
     : sshAccess("git", git, url, git.ssh?.agent ? "agent" : "generated", validation);
-  checkEncrypted("git", push.url, git, validation);
+  checkEncrypted("git", push.url, { http: { ...forge?.http, ...git.http } }, validation);
   checkScheme("git", git.url, push.transport, validation);
   return push;
 }
@@ -68,7 +68,7 @@ function readFetchAccess(
   const inheritsHttp = push.transport === "http" && !sync.ssh && !getsDeployKey;
   const hasHttpSecret = sync.existingSecret && (sync.provider === "github" || sync.url?.startsWith("http"));
   if (hasOwnHttp || inheritsHttp || hasHttpSecret) {
-    const { caCertificate, allowInsecure } = git.http ?? {};
+    const { caCertificate, allowInsecure } = { ...forge?.http, ...git.http };
     const { githubApp, http } = hasOwnHttp ? sync : git;
     const hasLogin = (githubApp ?? http?.password ?? http?.bearerToken) !== undefined;
     if (!hasOwnHttp && !sync.existingSecret && hasLogin && isOtherServer(sync.url, push.url)) {
@@ -106,7 +106,8 @@ function wantsHttp({ http, githubApp }: AccessArgs): boolean {
 function checkCombinations({ git = {}, sync = {} }: Arguments, forge: Forge | undefined, validation: Validation): void {
   const { refuse } = validation;
   if (git.url !== undefined && forge) refuse("git.url", `is set beside ${forge.argument}.repository; keep one`);
-  if (git.url === undefined && !forge) refuse("git.url", "is required; set it, github.repository or oci.url");
+  if (git.url === undefined && !forge)
+    refuse("git.url", "is required; set it, or one of github, gitlab, gitea and oci");
   checkCredentials("git", git, validation);
   checkCredentials("sync", sync, validation);
   if (git.proxy !== undefined && !wantsHttp(git)) {
@@ -197,7 +198,7 @@ export function readKey(path: string, { privateKey, passphrase }: SshKey, valida
 }
 
 function httpAccess({ http = {}, githubApp, proxy }: AccessArgs, url: string, forge: Forge | undefined): HttpAccess {
-  const { username, password, bearerToken, caCertificate } = http;
+  const { username, password, bearerToken, caCertificate = forge?.http?.caCertificate } = http;
   // On GitHub Enterprise, the App is on the server that the provider uses.
   if (githubApp && !githubApp.baseUrl && forge?.appBaseUrl) githubApp = { ...githubApp, baseUrl: forge.appBaseUrl };
   return {

@@ -33,7 +33,7 @@ export function readGitSource(args: Arguments, validation: Validation, forge: Fo
   const access = readAccess(settings, forge, validation);
   const author = readAuthor(settings, access, validation);
   const hasDeployKeys = forge !== undefined && generatesKeys(access);
-  if (hasDeployKeys) forge.checkSettings(validation);
+  if (hasDeployKeys) forge.checkSettings?.(validation);
   checkSourceRules(settings, validation);
 
   const usesApp = access.sync.transport === "http" && access.sync.githubApp !== undefined;

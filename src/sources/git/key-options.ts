@@ -1,3 +1,5 @@
+import type { KeyRole } from "../../git/remote";
+
 /** How SSH keys are generated. */
 export interface KeyOptions {
   readonly algorithm: string;
@@ -20,4 +22,8 @@ export function describeKeys({
   const size = { ecdsa: ` ${ecdsaCurve}`, rsa: ` ${rsaBits}` }[algorithm] ?? "";
   const rights = `${syncKeyCanWrite ? ", sync key can write" : ""}${pushKeyIsReadOnly ? ", push key is read-only" : ""}`;
   return `generation ${generation}, ${algorithm}${size}${rights}`;
+}
+
+export function canWrite(role: KeyRole, keys: KeyOptions): boolean {
+  return role === "sync" ? keys.syncKeyCanWrite : !keys.pushKeyIsReadOnly;
 }

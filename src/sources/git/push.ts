@@ -1,20 +1,22 @@
-import { COMPONENTS_FILE, fluxFolder, type ManagedFiles, statedVersion } from "../../flux/render/managed-files";
+import { COMPONENTS_FILE, fluxFolder, statedVersion } from "../../flux/render/managed-files";
+import { ForgeClient } from "../../forges/api/client";
+import { AwaitedPullRequest } from "../../forges/api/pull-request";
+import type { ForgeAccess } from "../../forges/api/rest-api";
 import { commitAndPush, type CommitRequest, type PushTarget } from "../../git/push";
 import type { GitEndpoint } from "../../git/remote";
 import { Repository } from "../../git/repository";
 import { Failure } from "../../lib/failure";
-import type { RetryContext } from "../../lib/retry";
+import type { Step } from "../../lib/step";
+import type { PushRequest } from "../source";
 import { changesToAdd } from "./changes";
 
 /** Pushes Flux's files to the branch in one commit, unless the branch holds them already. */
 export async function pushFiles(
-  endpoint: GitEndpoint,
-  target: PushTarget,
-  files: ManagedFiles,
-  startFrom: string | undefined,
-  context: RetryContext,
+  { endpoint, target, forge }: { endpoint: GitEndpoint; target: PushTarget; forge?: ForgeAccess },
+  { managedFiles: files, startFrom, summary }: PushRequest,
+  step: Step,
 ): Promise<string> {
-  const { branch } = target;
+  const { branch, pushBranch } = target;
   const folder = fluxFolder(files);
   const request: CommitRequest = {
     startFrom,
@@ -24,16 +26,24 @@ export async function pushFiles(
       return `${verb} Flux ${statedVersion(files.components) ?? ""} manifests in ${folder}`;
     },
   };
-  const { state, commit } = await Repository.retry(`branch ${branch}`, endpoint, context, async (repository) => {
+  const pullRequest =
+    forge && pushBranch
+      ? new AwaitedPullRequest(new ForgeClient(forge, step), { head: pushBranch, base: branch, folder, summary }, step)
+      : undefined;
+
+  const { state, commit } = await Repository.retry(`branch ${branch}`, endpoint, step, async (repository) => {
+    await pullRequest?.refresh();
+    // A squash or a rebase gives another commit, so it is the files that show the merge.
     const result = await commitAndPush(repository, target, request);
     if (result.state !== "proposed") return result;
+    const url = await pullRequest?.open(result.subject);
     throw new Failure({
       code: "awaiting-merge",
-      cause: `merge branch ${result.branch} (${result.commit.slice(0, 12)}) into ${branch}`,
-      remedy: `Merge it, delete ${result.branch}, and run \`pulumi up\` again.`,
+      cause: `merge ${url ?? `branch ${result.branch}`} (${result.commit.slice(0, 12)}) into ${branch}`,
+      remedy: "Merge it, and run `pulumi up` again.",
       retryForSeconds: Infinity,
     });
   });
-  context.report(state === "pushed" ? `Pushed ${commit} to ${branch}` : `Branch ${branch} already holds the files`);
+  step.report(state === "pushed" ? `Pushed ${commit} to ${branch}` : `Branch ${branch} already holds the files`);
   return commit;
 }

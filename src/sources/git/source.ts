@@ -1,5 +1,6 @@
 import { referenceMismatches } from "../../flux/model/reference";
 import { commitOf } from "../../flux/model/revision";
+import type { ForgeAccess } from "../../forges/api/rest-api";
 import { isAtOrAfter } from "../../git/history";
 import type { PushTarget } from "../../git/push";
 import type { GitEndpoint } from "../../git/remote";
@@ -26,6 +27,8 @@ export interface GitSourceAccess {
   readonly syncUrl: string;
   /** Set when `syncUrl` is another repository than the one that we push to, with the way in which we can read it. */
   readonly mirror?: GitEndpoint;
+  /** Set when we can open a pull request. */
+  readonly forge?: ForgeAccess;
   /** Set when the cluster has credentials or a URL of its own, which this machine can try. */
   readonly cluster?: ClusterEndpoint;
 }
@@ -40,7 +43,7 @@ export function gitSource(access: GitSourceAccess, context: Step): Source {
   return {
     location: [endpoint.remote.url, ref ?? branch],
     checkClusterAccess: cluster && (() => checkClusterAccess(cluster, branch, context)),
-    push: ref ? undefined : (files, startFrom) => pushFiles(endpoint, target, files, startFrom, context),
+    push: ref ? undefined : (request) => pushFiles(access, request, context),
 
     read: (request, options) =>
       withRepository(

@@ -3,7 +3,7 @@ import type * as pulumi from "@pulumi/pulumi";
 /** Where and how we push. Set at most one of `ssh`, and `http` or `githubApp`. */
 export interface GitArgs {
   /**
-   * The clone URL, as any forge shows it. It has no default: set this or `github.repository`. Changing it is refused if
+   * The clone URL, as any forge shows it. It has no default: set this or a forge. Changing it is refused if
    * Flux would prune anything.
    */
   readonly url?: pulumi.Input<string>;
@@ -29,7 +29,8 @@ export interface GitArgs {
    */
   readonly push?: boolean;
   /**
-   * A side branch to push to when `branch` is protected; the update then waits for you to merge it. By default we push to
+   * A side branch to push to when `branch` is protected; the update then opens a pull request on a forge, and waits
+   * for the merge. By default we push to
    * `branch`. A change applies from the next commit.
    */
   readonly pushBranch?: pulumi.Input<string>;
@@ -50,7 +51,7 @@ export interface SyncArgs {
   readonly ssh?: SshArgs;
   /**
    * The cluster's HTTPS credentials; `{}` fetches anonymously. By default those of `git.http`, except on another server,
-   * and with `github`, where the cluster gets a read-only deploy key. A change is proved before it reaches the Secret.
+   * and with a forge, where the cluster gets a read-only deploy key. A change is proved before it reaches the Secret.
    */
   readonly http?: HttpArgs;
   /** Fetching as a GitHub App. By default `git.githubApp`. A change is proved before it reaches the Secret. */

@@ -205,7 +205,12 @@ describe("a protected branch", () => {
     expect(report).not.toHaveBeenCalled();
 
     const proposed = await bootstrap(endpoint, { pushBranch: "flux" });
-    expect(proposed).toEqual({ state: "proposed", branch: "flux", commit: await repo.head("flux") });
+    expect(proposed).toEqual({
+      state: "proposed",
+      branch: "flux",
+      commit: await repo.head("flux"),
+      subject: "Add Flux",
+    });
     await repo.commit({ "meanwhile.txt": "" });
     expect(await bootstrap(endpoint, { pushBranch: "flux" })).toEqual(proposed);
 
@@ -214,6 +219,20 @@ describe("a protected branch", () => {
     expect((await repo.log("flux"))[1]?.sha).toBe(proposed.commit);
     const merge = await repo.merge("flux");
     expect(await bootstrap(endpoint, revised)).toEqual({ state: "found", commit: merge });
+  });
+
+  test.each([
+    ["starts again after a squash", {}],
+    ["is kept after a squash if it holds more", { "later.txt": "Somebody's" }],
+  ])("its side branch %s", async (_, later) => {
+    const { repo, endpoint } = await git.create();
+    await bootstrap(endpoint, { pushBranch: "flux" });
+    await repo.commit(defaultFiles(MANAGED_FILES));
+    await repo.commit({ "meanwhile.txt": "" });
+    const isKept = Object.keys(later).length > 0;
+    const parent = isKept ? await repo.commit(later, { branch: "flux" }) : await repo.head();
+    await bootstrap(endpoint, { pushBranch: "flux", managedFiles: { patches: [PATCH] } });
+    expect((await repo.log("flux"))[1]?.sha).toBe(parent);
   });
 
   test("is only verified when pushing is off", async () => {

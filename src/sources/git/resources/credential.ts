@@ -3,7 +3,7 @@ import * as tls from "@pulumi/tls";
 import type { ComponentContext, Dependencies } from "../../../component/context";
 import { resolveString, toInput } from "../../../component/interop/values";
 import { CHILD } from "../../../component/names";
-import type { DeployKeys } from "../../../forges/forge";
+import type { DeployKey, DeployKeys } from "../../../forges/forge";
 import type { GitEndpoint, KeyRegistration, KeyRole } from "../../../git/remote";
 import { publicKeyOf, type SshKey } from "../../../git/ssh/key";
 import { orUnknown, whenKnown } from "../../../lib/unknown";
@@ -16,7 +16,7 @@ export interface GitCredential {
   /** Known before the rest, so that another resource of the program can register the key. */
   readonly publicKey?: pulumi.Output<string | undefined>;
   /** Resolves once the key is generated and registered. */
-  readonly ready: Promise<{ endpoint: GitEndpoint; resources: Dependencies; deployKey?: pulumi.CustomResource }>;
+  readonly ready: Promise<{ endpoint: GitEndpoint; resources: Dependencies; deployKey?: DeployKey }>;
 }
 
 export function registerCredential(
@@ -52,9 +52,10 @@ export function registerCredential(
   const ready = forge.registerKey(role, publicKey).then(async (deployKey) => {
     const generatedKey = await resolveString(generated.privateKeyOpenssh);
     // A preview must not try a key that is not registered yet, so such a key counts as unknown.
-    const privateKey = whenKnown(deployKey && (await resolveString(deployKey.id)), () => generatedKey);
+    const pendingId = context.preview && deployKey?.isListed ? undefined : deployKey?.id;
+    const privateKey = whenKnown(pendingId && (await resolveString(pendingId)), () => generatedKey);
     const endpoint = await sshEndpoint({ privateKey }, forge.keyRegistration);
-    return { endpoint, resources: [generated, deployKey, (await hostKeys)?.resource], deployKey };
+    return { endpoint, resources: [generated, deployKey?.resource, (await hostKeys)?.resource], deployKey };
   });
   return { publicKey, ready };
 }

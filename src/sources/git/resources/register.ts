@@ -59,11 +59,12 @@ export async function registerGitSource(
     credentials: Promise.all([push.ready, sync?.ready]).then(([{ endpoint, resources }, cluster]) => {
       const access = {
         ...accessThrough(endpoint),
+        forge: config.forge?.access,
         mirror: source.isMirror ? mirrorEndpoint(endpoint, cluster?.endpoint, syncUrl) : undefined,
         cluster: cluster && syncAccessCheck && { ...syncAccessCheck, endpoint: viaProxyOf(endpoint, cluster.endpoint) },
       };
       return {
-        isKnown: !hasUnknown({ ...access, cluster: undefined }),
+        isKnown: !hasUnknown({ ...access, cluster: undefined, forge: undefined }),
         open: (step) => gitSource(access, step),
         resources: [...resources, ...(cluster?.resources ?? [])],
         secretData: cluster && gitSecretData(cluster.endpoint.remote),
