@@ -9,7 +9,7 @@ import { guardCost } from "./guard";
 import { bootstrapInstances, type Instances } from "./instances";
 import { growRepository } from "./large-repository";
 import { peakOfProgram } from "./memory";
-import { type BranchChange, changeBranch } from "./prune-proof";
+import { type BranchChange, changeBranch, previewRequest } from "./prune-proof";
 import { alternate, median, summarise } from "./samples";
 
 /** A measurement of this package alone, with no comparison to the flux CLI. */
@@ -137,6 +137,19 @@ export const COSTS: readonly Cost[] = [
       return {
         result: `100: ${figures(small)}; 300: ${figures(large)}`,
         met: isLinear && median(large.previews) <= 3 * median(large.unchangedPreviews),
+      };
+    },
+  },
+  {
+    name: "preview-ref",
+    slow: true,
+    target: "at most 2 × the unchanged preview, with 300 Kustomizations",
+    async measure(runs) {
+      const [request, unchanged] = await previewRequest(300, runs);
+      const ratio = median(request) / median(unchanged);
+      return {
+        result: `${summarise(request)} against ${summarise(unchanged)}: ${ratio.toFixed(2)} ×`,
+        met: ratio <= 2,
       };
     },
   },

@@ -36,11 +36,11 @@ export function appFiles(name: string): [path: string, text: string][] {
   ];
 }
 
-/** Times a switch to a branch that differs in one file, on a cluster with `count` child Kustomizations. */
-export function changeBranch(count: number, runs: number): Promise<BranchChange> {
+/** A cluster with `count` child Kustomizations, and a branch `next` that differs in one file. */
+function withFleet<T>(count: number, work: (arena: Arena) => Promise<T>): Promise<T> {
   const files = Object.fromEntries(Array.from({ length: count }, (_, index) => appFiles(`app${index}`)).flat());
   return Arena.use({ files }, async (arena) => {
-    const { repository, sandbox, stack } = arena;
+    const { repository, sandbox } = arena;
     await arena.registerKey();
     await succeeded(arena.bootstrap("pulumi"));
     const allApplied = async (): Promise<boolean> => {
@@ -50,7 +50,27 @@ export function changeBranch(count: number, runs: number): Promise<BranchChange>
     await waitFor("every Kustomization to apply", allApplied, { seconds: 600, pauseMs: 3000 });
     await repository.git(["branch", "next", "main"]);
     await repository.commit({ "apps/app0/app0-0.yaml": configMap("app0-0", "new") }, { branch: "next" });
+    return work(arena);
+  });
+}
 
+/** Times a preview of that branch as a pull request, and an unchanged preview. */
+export function previewRequest(count: number, runs: number): Promise<[request: number[], unchanged: number[]]> {
+  return withFleet(count, (arena) => {
+    const preview = async (previewRef?: string): Promise<number> => {
+      await arena.setArguments({ previewRef });
+      const { seconds, output } = await succeeded(arena.stack.preview());
+      if (previewRef && !output.includes("add 0, change 1 and delete 0")) throw new Error(output);
+      return seconds;
+    };
+    return alternate(runs, () => preview("next"), preview);
+  });
+}
+
+/** Times a switch to that branch. */
+export function changeBranch(count: number, runs: number): Promise<BranchChange> {
+  return withFleet(count, async (arena) => {
+    const { stack } = arena;
     const preview = async (branch: string): Promise<number> => {
       await arena.setArguments({ branch });
       return (await succeeded(stack.preview())).seconds;

@@ -7,6 +7,8 @@ const flux = new FluxBootstrap("flux", {
   path: "clusters/prod",
   // A pull request's preview may go on without the cluster. A drift check that saw nothing must not pass.
   requireDriftCheck: process.env.REQUIRE_DRIFT_CHECK === "true",
+  previewRef: process.env.PREVIEW_REF,
+  previewReportFile: process.env.PREVIEW_REPORT_FILE,
 });
 
 export const { revision } = flux;

@@ -12,6 +12,9 @@ const flux = new FluxBootstrap("flux", {
   // GitLab protects the default branch, so each change of Flux's files becomes a merge request.
   git: { pushBranch: `flux/${stack}` },
   path: `clusters/${stack}`,
+  // CI sets these two for a merge request.
+  previewRef: process.env.PREVIEW_REF,
+  previewReportFile: process.env.PREVIEW_REPORT_FILE,
 });
 
 export const { revision } = flux;

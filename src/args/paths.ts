@@ -34,6 +34,7 @@ function segments(text: string): string[] {
 }
 
 export const normalizeBranch = gitRefName("refs/heads/", 'a branch; write it like "main"');
+export const normalizeRef = gitRefName("refs/heads/", 'a ref; write it like "refs/pull/12/head"');
 export const normalizeTag = gitRefName("refs/tags/", 'a tag; write it like "v1.4.0"');
 
 /** The rules of `git check-ref-format --branch`. */

@@ -30,7 +30,7 @@ import {
 import { normalizeAgeKeys } from "./key-material";
 import { kubeconfig } from "./kubeconfig";
 import { commonKey, dnsLabel, dnsName, labelKey, labelValue, quantity, shardName } from "./names";
-import { normalizeBranch, normalizePath, normalizeResource } from "./paths";
+import { normalizeBranch, normalizePath, normalizeRef, normalizeResource } from "./paths";
 
 const objectId = matching(
   /^[A-Z]\w*(\/[^/\s,]+){1,2}$/,
@@ -153,6 +153,9 @@ export const schema = shape(
     timeout: knownText(normalizeDuration),
     maxRestarts: integer(0, 10),
     requireDriftCheck: flag,
+    // CI sets its variables to the empty string where there is no request.
+    previewRef: knownText((value) => value.trim() && normalizeRef(value)),
+    previewReportFile: knownText((value) => value.trim()),
     destroy: shape({
       drain: flag,
       drainTimeout: knownText(normalizeDuration),

@@ -65,7 +65,11 @@ export class ComponentContext {
   }
 
   log(level: LogLevel, text: string): void {
-    void pulumi.log[level](redact(text, this.secretVariables), this.component);
+    void pulumi.log[level](this.redact(text), this.component);
+  }
+
+  redact(text: string, more: readonly string[] = []): string {
+    return redact(text, [...this.secretVariables, ...more]);
   }
 
   error(problem: Problem, ...others: readonly Problem[]): Failure {

@@ -9,6 +9,7 @@ import { describeError, Failure } from "../lib/failure";
 import { orUnknown } from "../lib/unknown";
 import { checkStatusToken, observeWebhook } from "../notifications/resources";
 import { plan } from "../plan/plan";
+import { previewMerge } from "../preview-ref/observe";
 import { registerSource } from "../sources";
 import type { SourceResources } from "../sources/resources";
 import { configure } from "./configure";
@@ -16,6 +17,7 @@ import type { ComponentContext } from "./context";
 import { failRun } from "./interop/inline-program";
 import { outputOf } from "./interop/outputs";
 import { type ResolvedInputs, resolveInputs, toInput } from "./interop/values";
+import { kustomizeIn } from "./kustomize";
 import { COMPONENT_TYPE } from "./names";
 import { observe } from "./observe";
 import { register, type Results } from "./register";
@@ -174,12 +176,15 @@ async function bootstrap({ context, rendered, source }: Started): Promise<Result
     newToken: orUnknown(preview ? undefined : new Date().toISOString()),
   };
   const planned = plan(desired, { ...observed, webhookFault: webhook?.fault });
+  const mergeProblems = await previewMerge(context, { source, kustomize: kustomizeIn(provider) }, observed);
   if ("refusals" in planned) {
     for (const text of planned.warnings) context.log("warn", text);
-    throw context.error(...planned.refusals);
+    throw context.error(...planned.refusals, ...mergeProblems);
   }
   if (preview) context.log("info", planned.summary);
   for (const { level, text } of planned.messages) context.log(level, text);
+  const [mergeProblem, ...others] = mergeProblems;
+  if (mergeProblem) throw context.error(mergeProblem, ...others);
   return register(context, provider, { source, webhook }, desired, planned);
 }
 

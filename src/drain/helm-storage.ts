@@ -1,11 +1,9 @@
 import { gunzipSync } from "node:zlib";
-import { releaseNameOf } from "../flux/model/helm-release";
+import { releaseNameOf, RESOURCE_POLICY } from "../flux/model/helm-release";
 import type { KubeClient } from "../kube/client";
 import { label, type LiveObject } from "../kube/live";
 import { type ObjectRef, refOf } from "../kube/object";
 import { parseManifests } from "../kube/parse-manifests";
-
-export const RESOURCE_POLICY = "helm.sh/resource-policy";
 
 /** An object in the manifest that Helm has stored for a release. */
 export interface ReleaseObject extends ObjectRef {

@@ -5,7 +5,7 @@ import { idOf, type ObjectRef } from "../kube/object";
 import { cached } from "../lib/batch";
 import { valuesUnder } from "../lib/json";
 import { dependenciesOf, type Deployed, isOwner, labelledOwner, lineageOf, treeOf } from "./deployed";
-import { RESOURCE_POLICY } from "./helm-storage";
+import { RESOURCE_POLICY } from "../flux/model/helm-release";
 import { helmOptOut, storageOptOut } from "./opt-outs";
 import { STAGE, stageOf } from "./stages";
 import { isSuspendedByOthers } from "./suspend";

@@ -1,6 +1,6 @@
 import { pruneOptOut } from "../flux/model/metadata";
 import { annotation, KINDS, type LiveObject } from "../kube/live";
-import { RESOURCE_POLICY } from "./helm-storage";
+import { RESOURCE_POLICY } from "../flux/model/helm-release";
 
 // Each function returns the annotation, as `key: value`, with which an object asks not to be deleted.
 

@@ -110,7 +110,7 @@ export class KubeClient {
       this.discovered.delete(apiVersion);
       return undefined;
     }
-    const scope = resource.namespaced && namespace ? `/namespaces/${namespace}` : "";
+    const scope = resource.namespaced && namespace ? `/namespaces/${encodeURIComponent(namespace)}` : "";
     return `${groupPath(apiVersion)}${scope}/${resource.name}${name ? `/${encodeURIComponent(name)}` : ""}`;
   }
 

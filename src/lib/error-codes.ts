@@ -130,6 +130,7 @@ export const ERROR_CODES = {
     "not-ready",
   ],
   beforeFlux: ["entry-missing", "entry-invalid", "entry-unreadable", "entry-input-missing", "chart-unavailable"],
+  previewRef: ["missing-ref", "merge-conflict", "unchecked-request"],
   manifests: [
     "download-failed",
     "checksum-mismatch",

@@ -16,6 +16,8 @@ export interface ProofReader {
   compare(request: ComparisonRequest): Promise<Comparison>;
   variables(ref: ObjectRef): Promise<VariablesObject>;
   readonly kustomize: Kustomize;
+  /** Replaces the values that the build must not see. */
+  readonly mask?: (variables: Variables, secretNames: ReadonlySet<string>) => Variables;
 }
 
 /** The objects as kustomize has built them, and the variables that Flux then substitutes in them. */
@@ -53,7 +55,7 @@ export function builder(
         reader.kustomize(filesToBuild(spec, inputs, files), spec.path ?? ""),
       );
       if (!built.objects)
-        return { inputs, error: `its path would not build: ${built.error ?? "kustomize did not run"}` };
+        return { inputs, files, error: `its path would not build: ${built.error ?? "kustomize did not run"}` };
       if (built.objects.some(({ metadata }) => metadata.namespace === PLACEHOLDER_NAMESPACE))
         return { inputs, error: "its path has no manifests, so Flux cannot apply the objects of its components" };
       substitution = await substitutionOf(built.objects, settings, reader);
@@ -71,7 +73,7 @@ async function substitutionOf(
   reader: ProofReader,
 ): Promise<Substitution | undefined> {
   if (!postBuild) return undefined;
-  const { certain, unreadSource, isSkipped } = await mergeVariables(
+  const { certain, secretNames, unreadSource, isSkipped } = await mergeVariables(
     postBuild as JsonObject,
     namespace,
     (ref, index) => {
@@ -80,7 +82,8 @@ async function substitutionOf(
     },
   );
   const unknownVariables = unreadSource ?? (hasUnknown(certain) ? "its parent" : undefined);
-  return isSkipped ? undefined : { objects, variables: certain, unknownVariables };
+  const variables = reader.mask?.(certain, secretNames) ?? certain;
+  return isSkipped ? undefined : { objects, variables, unknownVariables };
 }
 
 function substituted({ objects, variables, unknownVariables }: Substitution): Manifest[] {

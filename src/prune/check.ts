@@ -34,26 +34,18 @@ export class Checker {
     const final = model.finalSettings(object, revision);
     const live = model.live.get(final.id);
     const present = live && model.presentSettings(live);
-    const [before, after] = [present && locationOf(present), locationOf(final)];
-    const sameSettings = present !== undefined && countChanges(present, final) === 0;
-    if (sameSettings && canonicalJson([before]) === canonicalJson([after])) return PRUNES_NOTHING;
-    if (!after) return unverifiable("its source does not exist");
+    if (isSameBuild(present, final)) return PRUNES_NOTHING;
+    if (!final.artifact) return unverifiable("its source does not exist");
     const field = present && changedFields(present.spec, final.spec).find((name) => !isModelled(name));
     if (field !== undefined) return unverifiable(`its spec.${field} changes, and we do not know what that field does`);
 
-    const inputs = await this.reader.compare({ before: sameSettings ? before : undefined, after });
-    if (inputs === "unchanged") return PRUNES_NOTHING;
+    const builds = await this.buildBoth(present, final);
+    if (builds === "unchanged" || !builds.after) return PRUNES_NOTHING;
+    const { before: current, after: built } = builds;
     const inventory = inventoryEntries(live);
-    if (!live || !present || inventory.length === 0) {
-      // There is nothing to prune, but what the Kustomization applies may change other Kustomizations.
-      const built = await this.build(final, inputs.after);
-      return { ...PRUNES_NOTHING, changes: built?.objects?.map((manifest) => [undefined, manifest]) };
-    }
-    const [built, current] = await Promise.all([
-      this.build(final, inputs.after),
-      inputs.before ? this.build(present, inputs.before) : this.readAndBuild(present),
-    ]);
-    if (!built) return PRUNES_NOTHING;
+    // There is nothing to prune, but what the Kustomization applies may change other Kustomizations.
+    if (!live || !present || inventory.length === 0)
+      return { ...PRUNES_NOTHING, changes: built.objects?.map((manifest) => [undefined, manifest]) };
 
     // When somebody else's commit has broken the tip, our change is checked on the revision that Flux has applied.
     const applied = appliedRevision(model, live);
@@ -61,10 +53,29 @@ export class Checker {
     if (tipIsBroken && revision === undefined && applied !== undefined) return this.compare(model, object, applied);
 
     const isSettled = currentReady(live).ready === true && !live.spec?.suspend;
+    const sameSettings = hasSameSettings(present, final);
     const verdict = judge(inventory, await this.buildApplied(model, live, current), built, { sameSettings, isSettled });
     // What a Kustomization drops without pruning stays in the cluster.
     const changes = verdict.changes?.filter(([, manifest]) => manifest ?? final.spec.prune);
     return { ...verdict, changes, causes: causesOf(present, final, current?.inputs, built.inputs) };
+  }
+
+  /** Builds with the present and with the final settings, unless both read the same inputs in the same way. */
+  async buildBoth(
+    present: BuildSettings | undefined,
+    final: BuildSettings,
+  ): Promise<"unchanged" | { before?: Build; after?: Build }> {
+    if (isSameBuild(present, final)) return "unchanged";
+    const after = locationOf(final);
+    if (!after) return {};
+    const before = present && hasSameSettings(present, final) ? locationOf(present) : undefined;
+    const inputs = await this.reader.compare({ before, after });
+    if (inputs === "unchanged") return inputs;
+    const [built, current] = await Promise.all([
+      this.build(final, inputs.after),
+      present && (inputs.before ? this.build(present, inputs.before) : this.readAndBuild(present)),
+    ]);
+    return { before: current, after: built };
   }
 
   /** Flux gets a new spec, new variables and new files one at a time, in any order. */
@@ -109,8 +120,17 @@ function appliedRevision(model: ClusterModel, live: FluxObject): string | undefi
 }
 
 /** Unknown values in `postBuild.substitute` do not count, because the build finds out whether a name depends on them. */
-function hasUnknownInputs({ spec, artifact }: BuildSettings): boolean {
+export function hasUnknownInputs({ spec, artifact }: BuildSettings): boolean {
   return hasUnknown([{ ...spec, postBuild: spec.postBuild?.substituteFrom }, artifact]);
+}
+
+export function hasSameSettings(present: BuildSettings, final: BuildSettings): boolean {
+  return countChanges(present, final) === 0;
+}
+
+function isSameBuild(present: BuildSettings | undefined, final: BuildSettings): boolean {
+  if (!present || !hasSameSettings(present, final)) return false;
+  return canonicalJson([locationOf(present)]) === canonicalJson([locationOf(final)]);
 }
 
 /** The spec counts once, and so does each ConfigMap or Secret of variables. */

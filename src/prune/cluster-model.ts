@@ -40,7 +40,8 @@ export class ClusterModel {
   readonly final: Map<string, FluxObject>;
   /** The objects that their Kustomizations drop. They stay in `final`, since they may opt out of pruning. */
   readonly dropped = new Set<string>();
-  private readonly variables = new Map<string, VariablesObject>();
+  /** The ConfigMaps and Secrets that change, by `idOf`. */
+  readonly variables = new Map<string, VariablesObject>();
   private readonly liveGenerators: readonly FluxObject[];
   private readonly finalGenerators: readonly FluxObject[];
 

@@ -73,7 +73,7 @@ export function decidePruning(desired: Desired, proof: PruneProof, guard: GuardS
   const heading =
     "The prune proof could not check these. Flux will try them under the guard, which denies any deletion:";
   const infos = [...consented, ...(unchecked.length > 0 ? [[heading, ...unchecked].join("\n  ")] : [])];
-  const unused = (guard.stands ? [] : allowList.unused()).map(
+  const unused = (guard.stands === true || desired.config.previewRef ? [] : allowList.unused()).map(
     (entry) => `allowPrune has ${entry}, which matches nothing that this run would prune. Remove the entry.`,
   );
   return {

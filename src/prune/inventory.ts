@@ -39,7 +39,7 @@ export function matchInventory(inventory: readonly ObjectRef[], objects: readonl
   return { entries, extra: objects.filter((object) => !matched.has(object) && !isSkippedByFlux(object)) };
 }
 
-function isSkippedByFlux({ apiVersion, metadata: { annotations = {} } }: Manifest): boolean {
+export function isSkippedByFlux({ apiVersion, metadata: { annotations = {} } }: Manifest): boolean {
   const skipped = annotations[RECONCILE] === "disabled" || annotations[SSA]?.toLowerCase() === "ignore";
   return skipped || groupOf(apiVersion) === "kustomize.config.k8s.io";
 }

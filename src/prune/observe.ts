@@ -4,7 +4,7 @@ import { PREVIEW_ATTEMPTS, read } from "../component/steps/read";
 import type { OpenCheckout } from "../flux/build/artifact";
 import { inputsComparer } from "../flux/build/compare";
 import type { Kustomize } from "../flux/build/generate";
-import { VERSION } from "../flux/model/metadata";
+import { prunesIgnored } from "../flux/model/metadata";
 import type { VariablesObject } from "../flux/model/variables";
 import { openCluster } from "../flux/operations/open-cluster";
 import type { ClusterState } from "../flux/operations/read-cluster";
@@ -16,7 +16,6 @@ import { batched, cached } from "../lib/batch";
 import { describe } from "../lib/failure";
 import { retry } from "../lib/retry";
 import { hasUnknown } from "../lib/unknown";
-import { compareVersions } from "../lib/version";
 import type { Observed } from "../plan/inputs";
 import type { SourceResources } from "../sources/resources";
 import type { SourceStateRequest } from "../sources/source";
@@ -93,8 +92,7 @@ async function buildChanges(
   patchedObjects: readonly Manifest[],
   live: ClusterState,
 ): Promise<Builds> {
-  const versions = [...live.controllers, ...patchedObjects].flatMap((one) => one.metadata.labels?.[VERSION] ?? []);
-  const prunesIgnored = versions.some((version) => compareVersions(version, "2.8", 2) < 0);
+  const pruning = { prunesIgnored: prunesIgnored([...live.controllers, ...patchedObjects]) };
   const ownSecret = renderVariables(config).find(({ kind }) => kind === "Secret");
   const variables = new Map<string, Promise<VariablesObject>>();
   const reader: ProofReader = {
@@ -106,9 +104,7 @@ async function buildChanges(
       return found;
     },
   };
-  const readDeletion = batched((refs: ObjectRef[]) =>
-    fromCluster((cluster) => readDeletions(cluster, refs, { prunesIgnored })),
-  );
+  const readDeletion = batched((refs: ObjectRef[]) => fromCluster((cluster) => readDeletions(cluster, refs, pruning)));
 
   const objects = live.hasKustomizations ? await fromCluster(readKustomizations) : [];
   const walks = await Promise.all(changes.map((change) => walk(objects, change, reader)));

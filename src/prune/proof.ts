@@ -1,7 +1,7 @@
 import type { Deletion } from "../flux/model/deletion";
 import { type ReleaseTarget, uninstallingField } from "../flux/model/helm-release";
 import { inventoryEntries } from "../flux/model/inventory";
-import { FLUX_KINDS, type FluxObject } from "../flux/model/kinds";
+import { FLUX_KINDS, type FluxObject, isKustomization } from "../flux/model/kinds";
 import { variableSourcesOf } from "../flux/model/variables";
 import { idOf, type ObjectRef, refOf } from "../kube/object";
 import { canonicalJson } from "../lib/json";
@@ -63,19 +63,22 @@ export async function provePruning(
     return Promise.all([...walked.verdicts].map(([id, verdict]) => findingsOf(id, verdict, context)));
   });
   const all = (await Promise.all(results)).flat();
-  const parents = kustomizations.flatMap((parent) =>
-    inventoryEntries(parent)
-      .filter(({ kind }) => kind === FLUX_KINDS.kustomization.kind)
-      .map((child) => [idOf(child), idOf(parent)] as const),
-  );
   // A mirror is checked twice, and mostly with the same result.
   const findings = new Map(all.flatMap((one) => one.findings).map((finding) => [canonicalJson(finding), finding]));
   return {
     hasChanges: true,
     findings: [...findings.values()],
-    parents: Object.fromEntries(parents),
+    parents: parentsIn(kustomizations),
     moved: all.flatMap(({ moves }) => moves).map(({ deletion }) => idOf(deletion.ref)),
   };
+}
+
+export function parentsIn(objects: readonly FluxObject[]): PruneProof["parents"] {
+  const childrenOf = (parent: FluxObject): [string, string][] =>
+    inventoryEntries(parent)
+      .filter(isKustomization)
+      .map((child) => [idOf(child), idOf(parent)]);
+  return Object.fromEntries(objects.filter(isKustomization).flatMap(childrenOf));
 }
 
 interface Context {

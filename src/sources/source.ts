@@ -3,6 +3,7 @@ import type { OpenCheckout } from "../flux/build/artifact";
 import type { FileTree } from "../flux/build/file-tree";
 import type { FluxObject } from "../flux/model/kinds";
 import type { ManagedFiles } from "../flux/render/managed-files";
+import type { Merge } from "../git/merge";
 import type { KeyRegistration } from "../git/remote";
 import type { JsonObject } from "../lib/json";
 import type { RetryOptions } from "../lib/retry";
@@ -31,6 +32,8 @@ export interface Source {
     work: (open: OpenCheckout) => Promise<T>,
     options: RetryOptions,
   ): Promise<T>;
+  /** Like `withCheckouts`, with the merge of `ref` in place of our commit. Absent when the source has no branches. */
+  withMerge?<T>(ref: string, work: (merge: Merge, open: OpenCheckout) => Promise<T>, options: RetryOptions): Promise<T>;
   /** Runs `work` on the files that Flux would fetch now. */
   withFiles<T>(work: (files: FileTree) => Promise<T>): Promise<T>;
 }

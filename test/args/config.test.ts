@@ -301,6 +301,8 @@ const CASES: Record<string, Case> = {
   allowPrune: [["Deployment/shop/web", "Namespace/shop"], ["shop/web"]],
   timeout: ["1h", "soon"],
   maxRestarts: [0, 11],
+  previewRef: ["refs/pull/12/head", "--upload-pack=x"],
+  previewReportFile: ["report.md", 1],
   requireDriftCheck: toggle(),
   ...group(
     "destroy.keep.0",
@@ -322,7 +324,7 @@ const CASES: Record<string, Case> = {
 
 /** The component reads these from the config as they are. Every other one must show in what is made from the config. */
 const PASSED_ON =
-  /^(manifests|kubeconfig|context|\w+\.keyTitle|webhook.*|commitStatus.name|sync\.ssh\.agent|waitFor.*|beforeFlux.*|allow.*|maxRestarts|requireDriftCheck|destroy.*)$/;
+  /^(manifests|kubeconfig|context|\w+\.keyTitle|webhook.*|commitStatus.name|sync\.ssh\.agent|waitFor.*|beforeFlux.*|allow.*|maxRestarts|requireDriftCheck|preview.*|destroy.*)$/;
 
 const extra = ["source-controller", "helm-controller", "notification-controller", "source-watcher"].map((name) => [
   `${name}.yaml`,

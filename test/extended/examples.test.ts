@@ -179,7 +179,7 @@ test("unit-test", async () => {
   expect(await run(process.execPath, [...args, "test.ts"], { cwd: await copy("unit-test") })).toContain("# pass 3");
 });
 
-test("the workflow passes actionlint", async () => {
-  const workflow = join(CHECKOUT, "examples", "github-actions", ".github", "workflows", "flux.yaml");
+test.each(["flux.yaml", "fleet.yaml"])("the workflow %s passes actionlint", async (name) => {
+  const workflow = join(CHECKOUT, "examples", "github-actions", ".github", "workflows", name);
   await expect(run(await program("actionlint"), [workflow])).resolves.toBe("");
 });

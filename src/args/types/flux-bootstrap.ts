@@ -230,6 +230,17 @@ export interface FluxBootstrapArgs {
    */
   readonly requireDriftCheck?: boolean;
   /**
+   * A branch, a commit or a ref such as `refs/pull/12/head`. A preview then also reports what Flux would do to this cluster
+   * if that were merged, and fails on a deletion without consent or a broken build. None by default, or when empty. An
+   * update ignores it, and it changes no resource.
+   */
+  readonly previewRef?: string;
+  /**
+   * A file to which a preview with `previewRef` writes its report as Markdown that fits one comment. None by default, or
+   * when empty. It changes no resource.
+   */
+  readonly previewReportFile?: string;
+  /**
    * What a destroy does. By default it removes Flux and leaves the workloads and the files. A change takes effect once
    * `pulumi up` has stored it.
    */

@@ -8,7 +8,7 @@ import { isRemoteResource, relativePath } from "../model/paths";
 import { entryAt, type FileEntry, type FileTree } from "./file-tree";
 import { kustomizationEntry, type TextFile, kustomizationIn, listIn, readKustomization } from "./kustomization";
 import { asFluxRewrites } from "./kustomization-fields";
-import { type Reference, referencesIn, resolveReference } from "./references";
+import { PLUGIN_FIELDS, type Reference, referencesIn, resolveReference } from "./references";
 import { type ArtifactRules, checkedOut, withoutIgnored } from "./source-ignore";
 
 const MAX_INPUT_BYTES = 24 * 2 ** 20;
@@ -115,7 +115,7 @@ async function resolve(
     if (!file) return { ...inputs, missing: [path] };
     inputs = await follow(tree, path, contentOf(tree, file), [...ancestors, path]);
   }
-  if (!/^(transformers|generators|validators)$/.test(field)) return inputs;
+  if (!PLUGIN_FIELDS.includes(field)) return inputs;
 
   // These files configure plugins, which name more files from the folder of the kustomization that uses them.
   const texts = await Promise.all(Object.keys(inputs.ids).map((file) => tree.bytes(file)));

@@ -3,8 +3,10 @@ import { isObject, type Json, type JsonObject } from "../../lib/json";
 
 /** Fields whose entries are files, folders with a kustomization, or remote bases. Kustomize ignores letter case. */
 const BASE_FIELDS = /^(resources|bases|components|transformers|generators|validators)$/i;
+/** The fields among them whose entries configure plugins. */
+export const PLUGIN_FIELDS: readonly string[] = ["transformers", "generators", "validators"];
 /** Fields, at any depth, that name a file. */
-const FILE_FIELDS = /^(paths?|files|envs?|crds|configurations|patchesStrategicMerge|targetFilePath)$/i;
+export const FILE_FIELDS = /^(paths?|files|envs?|crds|configurations|patchesStrategicMerge|targetFilePath)$/i;
 
 /** A place where a kustomization, or a transformer's configuration, names a file or a folder. */
 export interface Reference {

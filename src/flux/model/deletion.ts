@@ -30,3 +30,8 @@ export function describeDeletions(deletions: readonly Deletion[]): string[][] {
 export function allowPruneArgument(entries: readonly string[]): string {
   return `allowPrune: [${entries.map((entry) => JSON.stringify(entry)).join(", ")}]`;
 }
+
+/** The deletions and all that goes with them. */
+export function withDependents(deletions: readonly Deletion[]): Deletion[] {
+  return deletions.flatMap((deletion) => [deletion, ...withDependents(deletion.dependents)]);
+}

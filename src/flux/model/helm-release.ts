@@ -2,6 +2,9 @@ import { posix } from "node:path";
 import { sha256 } from "../../lib/digest";
 import type { FluxObject } from "./kinds";
 
+/** An uninstall leaves an object that has this annotation. */
+export const RESOURCE_POLICY = "helm.sh/resource-policy";
+
 /** The fields of a HelmRelease's `spec` that say which Helm release it stands for. */
 export interface ReleaseTarget {
   readonly releaseName?: string;

@@ -1,6 +1,7 @@
 import { annotation, label, type LiveObject } from "../../kube/live";
 import type { Manifest } from "../../kube/object";
 import { valueAt } from "../../lib/json";
+import { compareVersions } from "../../lib/version";
 
 // The labels and annotations that we read and write. Clusters store them, so later releases must keep their values.
 
@@ -77,7 +78,13 @@ export function hasPolicy(object: LiveObject | undefined, key: string, value: st
   return [label(object, key), annotation(object, key)].some((found) => found?.toLowerCase() === value);
 }
 
-/** The policy, as `key: value`, that keeps Flux from pruning the object. Flux 2.7 prunes one that has `ssa: Ignore`. */
+/** Whether any of Flux's `objects` is of Flux 2.7, which prunes an object that has `ssa: Ignore`. */
+export function prunesIgnored(objects: readonly (LiveObject | Manifest)[]): boolean {
+  const versions = objects.flatMap(({ metadata }) => metadata.labels?.[VERSION] ?? []);
+  return versions.some((version) => compareVersions(version, "2.8", 2) < 0);
+}
+
+/** The policy, as `key: value`, that keeps Flux from pruning the object. */
 export function pruneOptOut(live: LiveObject, { prunesIgnored = false } = {}): string | undefined {
   const policies = { [PRUNE]: "disabled", [RECONCILE]: "disabled", ...(!prunesIgnored && { [SSA]: "ignore" }) };
   return Object.entries(policies)

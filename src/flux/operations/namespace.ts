@@ -1,7 +1,7 @@
 import type { KubeClient } from "../../kube/client";
 import { annotation, KINDS, label, type LiveObject, type ObjectKind } from "../../kube/live";
 import { groupOf, idOf } from "../../kube/object";
-import { Failure, problemIn, reasonOf } from "../../lib/failure";
+import { Failure, problemIn, reasonOf, withFallback } from "../../lib/failure";
 import { retry, type RetryContext } from "../../lib/retry";
 import { CREATED, FIELD_MANAGER } from "../model/metadata";
 import { stateConfigMapRef } from "../model/stored";
@@ -61,12 +61,22 @@ function isMadeByOpenShift(live: LiveObject): boolean {
   return OPENSHIFT_OBJECTS.test(idOf(live)) || (account !== undefined && isForAccount) || isCopiedOperator;
 }
 
-/** The objects in one namespace or in all, without those that Kubernetes put there or that another listed object owns. */
-export async function namespaceContents(cluster: KubeClient, namespace?: string): Promise<LiveObject[]> {
+/**
+ * The objects in one namespace or in all, without those that Kubernetes put there or that another listed object owns. With
+ * `onDenied`, a kind that may not be listed is passed over.
+ */
+export async function namespaceContents(
+  cluster: KubeClient,
+  namespace?: string,
+  onDenied?: (kind: string) => void,
+): Promise<LiveObject[]> {
   const kinds = await deletableKinds(cluster);
   const objects: LiveObject[] = [];
   for (const kind of kinds.filter(({ kind, namespaced }) => namespaced && kind !== KINDS.event.kind)) {
-    objects.push(...(await cluster.list(kind, { namespace, metadataOnly: true })));
+    const listing = cluster.list(kind, { namespace, metadataOnly: true });
+    const listed = await withFallback(listing, undefined, onDenied ? ["missing-rights"] : []);
+    if (listed) objects.push(...listed);
+    else onDenied?.(kind.kind);
   }
   // An owner in this namespace is judged itself, or is gone and takes the object with it. Any other owner lives on.
   const clusterScoped = kinds.filter(({ kind, namespaced }) => !namespaced && kind !== "Namespace");

@@ -2,6 +2,7 @@ import { referenceMismatches } from "../../flux/model/reference";
 import { commitOf } from "../../flux/model/revision";
 import type { ForgeAccess } from "../../forges/api/rest-api";
 import { isAtOrAfter } from "../../git/history";
+import { mergeInto } from "../../git/merge";
 import type { PushTarget } from "../../git/push";
 import type { GitEndpoint } from "../../git/remote";
 import { Repository } from "../../git/repository";
@@ -11,7 +12,7 @@ import { retry, type RetryOptions, withTimeout } from "../../lib/retry";
 import type { Step } from "../../lib/step";
 import type { Source } from "../source";
 import { changesToAdd } from "./changes";
-import { checkoutOpener, type RetryMirror } from "./checkout";
+import { checkoutOpener, mergeOpener, type RetryMirror } from "./checkout";
 import { checkClusterAccess, type ClusterEndpoint } from "./cluster-access";
 import { pushFiles } from "./push";
 import { readBranch } from "./read";
@@ -85,6 +86,12 @@ export function gitSource(access: GitSourceAccess, context: Step): Source {
           options,
         );
       }),
+
+    withMerge: (previewRef, work, options) =>
+      withRepository(async (repository) => {
+        const merge = await mergeInto(repository, branch, previewRef);
+        return work(merge, mergeOpener(repository, merge, { branch, syncUrl }));
+      }, options),
 
     withFiles: (work) =>
       withRepository(async (repository) => {

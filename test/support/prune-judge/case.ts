@@ -24,13 +24,15 @@ export interface Circumstances {
   paths: [string, string];
   /** Without a change of branch, a run can change only the stack's arguments. */
   changesBranch: boolean;
+  /** False for a pull request, which changes only files. The tip may then delete objects too. */
+  changesStack?: boolean;
   isBehindTip: boolean;
   /** How often a case gets a change that deletes. */
   destructive: number;
 }
 
 export function generateCase(seed: number, circumstances: Circumstances): Case {
-  const { libraryUrl, paths, changesBranch, isBehindTip, destructive } = circumstances;
+  const { libraryUrl, paths, changesBranch, changesStack = true, isBehindTip, destructive } = circumstances;
   const name = caseName(seed);
   const random = new Random(name);
   const generator = new Generator(name, random);
@@ -50,19 +52,20 @@ export function generateCase(seed: number, circumstances: Circumstances): Case {
       if (!isDeepStrictEqual(render(layout, libraryUrl, paths[0]), last)) return changes.push(description);
     }
   };
-  if (isBehindTip) change(HARMLESS);
+  if (isBehindTip) change(changesStack || random.chance(0.5) ? HARMLESS : DESTRUCTIVE);
   const tip = render(layout, libraryUrl, paths[0]);
   if (changesBranch) {
-    change(random.chance(0.6) ? RACY : HARMLESS);
+    change(random.chance(changesStack ? 0.6 : 0.2) ? RACY : HARMLESS);
     change(random.chance(destructive) ? DESTRUCTIVE : HARMLESS);
   }
-  while (changes.length < 2 || (changes.length < 3 && random.chance(0.5))) if (!change(OF_THE_STACK)) break;
+  while (changesStack && (changes.length < 2 || (changes.length < 3 && random.chance(0.5))))
+    if (!change(OF_THE_STACK)) break;
   if (!changesBranch && changes.length < 3) change(OF_THE_STACK);
   return { seed, name, changes, before, tip, after: render(layout, libraryUrl, paths[1]), annotated };
 }
 
 /** The case's seed, files and change, for the message of a failure. */
-export function describeCase({ seed, changes, before, after, annotated }: Case): string {
+export function describeCase({ seed, changes, before, tip, after, annotated }: Case): string {
   const show = (path: string, content?: string | Buffer) => {
     if (content === undefined) return `--- ${path} is deleted\n`;
     return `--- ${path}\n${Buffer.isBuffer(content) ? `(binary) ${content.toString("hex")}\n` : content}`;
@@ -79,5 +82,7 @@ export function describeCase({ seed, changes, before, after, annotated }: Case):
     ...Object.entries(before.files).map(([path, content]) => show(path, content)),
     "=== The change\n",
     ...changed.map((path) => show(path, after.files[path])),
+    "=== Of that, the tip's\n",
+    ...paths.filter((path) => !isDeepStrictEqual(before.files[path], tip.files[path])).map((path) => `${path}\n`),
   ].join("");
 }

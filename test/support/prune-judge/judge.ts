@@ -1,12 +1,12 @@
 import { type Repository, SKIP_CHECKPOINTS } from "../../../sandbox";
 import { expectNoGuard, killUpdate, PROOF_PASSES } from "../guard";
-import { APP, expectRun, PATH, type World } from "../world";
+import { expectRun, type World } from "../world";
 import { type Case, generateCase } from "./case";
+import { bootstrapForCases, changeByHand, CONCURRENT, liveObjectsOf, ownerOf, PATHS } from "./cases-in-cluster";
 import { commitCases } from "./commit";
-import { caseOf, SHARED_NAMESPACES } from "./layout";
-import { listKind, listObjects, type LiveObject } from "./live-objects";
+import { caseOf } from "./layout";
+import type { LiveObject } from "./live-objects";
 import type { Outcome } from "./outcome";
-import { CHART } from "./render";
 import { failsForGood, settle } from "./settle";
 import { parseVerdict, type Verdict } from "./verdict";
 
@@ -22,13 +22,6 @@ export interface Round {
   withoutProof?: boolean;
 }
 
-const PATHS = [PATH, "clusters/other"];
-
-const CONCURRENT = {
-  target: { kind: "Deployment", name: "kustomize-controller" },
-  patch: JSON.stringify([{ op: "add", path: "/spec/template/spec/containers/0/args/-", value: "--concurrent=12" }]),
-};
-
 /** Makes generated changes, consents to just what each refusal asks for, and sees what the real controllers delete. */
 export class Judge {
   private cases: Case[] = [];
@@ -39,33 +32,7 @@ export class Judge {
   ) {}
 
   static async bootstrap(world: World): Promise<Judge> {
-    const library = await world.git.createRepository("library", { files: { "README.md": "Library\n" } });
-    const { privateKey, publicKey } = await world.git.newKey();
-    await world.repository.addDeployKey(publicKey);
-    await library.addDeployKey(publicKey, { readOnly: true });
-
-    const namespaces = SHARED_NAMESPACES.filter((name) => name !== "default")
-      .map((name) => `apiVersion: v1\nkind: Namespace\nmetadata:\n  name: ${name}\n`)
-      .join("---\n");
-    const shared = PATHS.flatMap((path) => [
-      [`${path}/namespaces.yaml`, namespaces],
-      [`${path}/shop.yaml`, APP],
-    ]);
-    await world.repository.commit({ ...Object.fromEntries(shared), ...CHART });
-    await world.set({
-      github: undefined,
-      git: { url: world.repository.sshUrl, ssh: { privateKey } },
-      branch: "main",
-      components: ["source-controller", "kustomize-controller", "helm-controller"],
-      patches: [CONCURRENT],
-      interval: "1h",
-      timeout: "8m",
-      sync: { recurseSubmodules: true },
-      variables: { values: { unused: "x" }, root: false },
-      allow: ["path-change"],
-    });
-    await world.up();
-    return new Judge(world, library);
+    return new Judge(world, await bootstrapForCases(world));
   }
 
   async play(round: Round): Promise<Outcome[]> {
@@ -134,7 +101,7 @@ export class Judge {
     await commit(args.branch, "before");
     for (const object of this.cases.flatMap(({ before }) => before.byHand)) await cluster.apply(object);
     await this.settle();
-    await this.changeByHand();
+    await changeByHand(cluster, this.cases);
     if (isBehindTip) await commit(args.branch, "tip");
 
     const branch = changesBranch ? `seed-${seeds[0]}` : args.branch;
@@ -176,10 +143,8 @@ export class Judge {
     const remaining = new Set((await this.liveObjects()).map(({ metadata }) => metadata.uid));
     const listed = verdicts.flatMap((verdict) => verdict.listed);
     const unchecked = verdicts.flatMap((verdict) => verdict.unchecked);
-    const ownerOf = ({ metadata: { labels = {} } }: LiveObject, kind: string, group: string) =>
-      `${kind}/${labels[`${group}.toolkit.fluxcd.io/namespace`]}/${labels[`${group}.toolkit.fluxcd.io/name`]}`;
     const isUnchecked = (object?: LiveObject): boolean => {
-      const owner = object && ownerOf(object, "Kustomization", "kustomize");
+      const owner = object && ownerOf(object, "Kustomization");
       if (owner === undefined || owner === object?.id) return false;
       return unchecked.includes(owner) || isUnchecked(before.find(({ id }) => id === owner));
     };
@@ -187,33 +152,12 @@ export class Judge {
       object !== undefined &&
       (listed.includes(object.id) ||
         isUnchecked(object) ||
-        hasConsent(before.find(({ id }) => id === ownerOf(object, "HelmRelease", "helm"))));
+        hasConsent(before.find(({ id }) => id === ownerOf(object, "HelmRelease"))));
     return before.filter((object) => !remaining.has(object.metadata.uid) && !hasConsent(object)).map(({ id }) => id);
   }
 
-  /** Puts an object that Flux does not know in each namespace of a case, and sets the annotations that Git lacks. */
-  private async changeByHand(): Promise<void> {
-    const { cluster } = this.world;
-    for (const { id, metadata } of await listKind(cluster, "Namespace")) {
-      if (!this.isOfCase(id)) continue;
-      await cluster.apply({
-        apiVersion: "v1",
-        kind: "Secret",
-        metadata: { name: "by-hand", namespace: metadata.name },
-      });
-    }
-    const objects = await this.liveObjects();
-    for (const { name, liveAnnotations } of this.cases.flatMap(({ annotated }) => annotated)) {
-      const object = objects.find(({ metadata }) => metadata.name.includes(name));
-      if (object)
-        await cluster.patch(`${object.path}?fieldManager=test`, { metadata: { annotations: liveAnnotations } });
-    }
-  }
-
-  /** Leaves out what is terminating, and what earlier cases have left behind. */
-  private async liveObjects() {
-    const objects = await listObjects(this.world.cluster);
-    return objects.filter(({ id, metadata }) => !metadata.deletionTimestamp && (!caseOf(id) || this.isOfCase(id)));
+  private liveObjects() {
+    return liveObjectsOf(this.world.cluster, this.cases);
   }
 
   private isOfCase(id: string): boolean {
