@@ -119,6 +119,12 @@ const flux = (version: string): Source[] => [
 const pulumi = (version: string, file: string): Source =>
   release("pulumi/pulumi", `v${version}`, `pulumi-v${version}-${OS}-${process.arch}.tar.gz`, `pulumi/${file}`);
 
+/** `pulumi package add` needs a current language host, and those are in no published Go module. */
+const latestHost = (language: string): Source[] => [
+  onPath(`pulumi-language-${language}`),
+  pulumi("3.277.0", `pulumi-language-${language}`),
+];
+
 function plugin(provider: string): Source[] {
   const [file, tag] = [`pulumi-resource-${provider}`, `v${pluginVersion(provider)}`];
   return [onPath(file), release(`pulumi/pulumi-${provider}`, tag, `${file}-${tag}-${OS}-${ARCH}.tar.gz`, file)];
@@ -176,6 +182,9 @@ export const PROGRAMS = {
     pulumi("3.125.0", "pulumi-language-nodejs"),
     goBuild(LANGUAGE_HOST, "pulumi-language-nodejs", go),
   ],
+  "pulumi-language-nodejs-latest": latestHost("nodejs"),
+  "pulumi-language-python": latestHost("python"),
+  "pulumi-language-go": latestHost("go"),
   "pulumi-language-yaml": [
     onPath("pulumi-language-yaml"),
     pulumi("3.277.0", "pulumi-language-yaml"),

@@ -13,7 +13,8 @@ const INTRODUCTION = [
 ].join("\n\n");
 
 /** docs/reference.md. It throws for a member without a doc comment. */
-export function renderReference({ resources, types }: Schema): string {
+export function renderReference(schema: Schema): string {
+  const { resources, types } = withTypeScriptNames(schema);
   const components = Object.entries(resources).flatMap(([token, resource]) => [
     `## ${nameOf(token)}`,
     resource.description ?? "",
@@ -27,6 +28,14 @@ export function renderReference({ resources, types }: Schema): string {
     .flatMap(([token, type]) => [`## ${nameOf(token)}`, type.enum ? values(token, type) : members(token, type)]);
   const notice = "<!-- Written by `npm run generate` from the doc comments in src/. -->";
   return `${[notice, "# Reference", INTRODUCTION, ...components, ...nested].join("\n\n")}\n`;
+}
+
+/** The package exports the interface `Git` as `GitArgs`. */
+function withTypeScriptNames(schema: Schema): Schema {
+  const text = JSON.stringify(schema).replace(/flux-bootstrap:index:\w+/g, (token) =>
+    schema.types[token]?.properties ? `${token}Args` : token,
+  );
+  return JSON.parse(text) as Schema;
 }
 
 const nameOf = (token: string): string => token.replace(/.*:/, "");

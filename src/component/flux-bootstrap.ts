@@ -176,7 +176,11 @@ async function bootstrap({ context, rendered, source }: Started): Promise<Result
     newToken: orUnknown(preview ? undefined : new Date().toISOString()),
   };
   const planned = plan(desired, { ...observed, webhookFault: webhook?.fault });
-  const mergeProblems = await previewMerge(context, { source, kustomize: kustomizeIn(provider) }, observed);
+  const mergeProblems = await previewMerge(
+    context,
+    { source, kustomize: kustomizeIn(provider), crds: rendered.objects },
+    observed,
+  );
   if ("refusals" in planned) {
     for (const text of planned.warnings) context.log("warn", text);
     throw context.error(...planned.refusals, ...mergeProblems);

@@ -44,12 +44,7 @@ export function apiDeployKeys(
           after: [],
           rerunToken: title,
           keepToken: problem !== undefined,
-          triggers: [key],
-          resourceOptions: {
-            // After `--replace` with the same key, a late delete would revoke the key that is in use.
-            deleteBeforeReplace: listed !== undefined,
-            retainOnDelete: role === "sync" && (context.opts.retainOnDelete ?? false),
-          },
+          resourceOptions: { retainOnDelete: role === "sync" && (context.opts.retainOnDelete ?? false) },
         },
       );
       return { resource, id: output.id, isListed: listed !== undefined };

@@ -36,12 +36,19 @@ export function registerOnForge(
   const { timeoutSeconds } = context.config;
   const input: RevokeInput = { access, registration: { what, path, identity }, timeoutSeconds };
   const onDelete = { program: "revoke", input } as const;
-  return registerCommand<Registered>(context, child, { ...options, onDelete }, async (step, previous) => {
-    step.addSecrets(() => credentialsIn(registration));
-    await prepare?.(step);
-    const client = new ForgeClient(access, step);
-    const registered = await retry(client.api.name, step.next(), () => register(client, registration, previous));
-    step.report(`${client.api.name} has the ${what}`);
-    return registered;
-  });
+  // After `--replace`, a late delete would revoke what has just been registered again.
+  const resourceOptions = { ...options.resourceOptions, deleteBeforeReplace: true };
+  return registerCommand<Registered>(
+    context,
+    child,
+    { ...options, onDelete, resourceOptions },
+    async (step, previous) => {
+      step.addSecrets(() => credentialsIn(registration));
+      await prepare?.(step);
+      const client = new ForgeClient(access, step);
+      const registered = await retry(client.api.name, step.next(), () => register(client, registration, previous));
+      step.report(`${client.api.name} has the ${what}`);
+      return registered;
+    },
+  );
 }

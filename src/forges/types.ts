@@ -1,7 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 
 /** A repository on GitHub or GitHub Enterprise. */
-export interface GitHubArgs {
+export interface GitHub {
   /**
    * `owner/name`; the owner must be the provider's. It has no default. Changing it is a change of source, and needs a
    * new `keyGeneration` too, since GitHub takes a key for one repository only.
@@ -12,7 +12,7 @@ export interface GitHubArgs {
 }
 
 /** A project on gitlab.com or on a GitLab of your own. */
-export interface GitLabArgs {
+export interface GitLab {
   /**
    * The project's path, such as `acme/platform/fleet`. It has no default. Changing it to another project is a change of
    * source, and needs a new `keyGeneration` too.
@@ -34,7 +34,7 @@ export interface GitLabArgs {
 }
 
 /** A repository on Gitea or Forgejo. */
-export interface GiteaArgs {
+export interface Gitea {
   /**
    * `owner/name`. It has no default. Changing it to another repository is a change of source, and needs a new
    * `keyGeneration` too.

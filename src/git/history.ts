@@ -1,14 +1,14 @@
 import { Failure } from "../lib/failure";
+import { fetchUntilTheyMeet } from "./merge";
 import type { Repository } from "./repository";
 import { Tree } from "./tree";
 
 /** How far back a revision is looked for. Flux is asked to fetch first, so it is never far behind the tip. */
 const HISTORY = 200;
 
-/** Whether the recent history of `branch` has all that the branch `side` has changed: by a merge, a squash or a rebase. */
+/** Whether `branch` has had all that the branch `side` has changed: by a merge, a squash or a rebase. Both must exist. */
 export async function isMerged(repository: Repository, branch: string, side: string): Promise<boolean> {
-  const [tip, sideTip] = [await repository.fetch(branch, HISTORY), await repository.fetch(side, HISTORY)];
-  if (tip === undefined || sideTip === undefined) return false;
+  const { tip, head: sideTip } = await fetchUntilTheyMeet(repository, `refs/heads/${branch}`, `refs/heads/${side}`);
   const base = await repository.text(["merge-base", tip, sideTip], { tolerate: /^$/ });
   if (base === "") return false;
   const changedPaths = async (from: string): Promise<string[]> =>

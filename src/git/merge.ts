@@ -21,7 +21,7 @@ export async function mergeInto(repository: Repository, branch: string, ref: str
     const remedy = "Install git 2.39 or later.";
     throw new Failure({ code: "missing-program", cause: `${version} is too old for previewRef`, remedy });
   }
-  const { tip, head } = await fetchUntilTheyMeet(repository, branch, ref);
+  const { tip, head } = await fetchUntilTheyMeet(repository, `refs/heads/${branch}`, ref);
   const args = ["merge-tree", "--write-tree", "--stdin", "--name-only", "--no-messages"];
   const output = await repository.text(args, { input: `${tip} ${head}\n`, tolerate: /unrelated histories/ });
   const [status, tree = "", ...conflicts] = output.split("\0").filter(Boolean);
@@ -37,7 +37,7 @@ export async function mergeInto(repository: Repository, branch: string, ref: str
 }
 
 /** In a shallow clone, Git could choose the wrong merge base, and take old commits of the branch for new ones. */
-async function fetchUntilTheyMeet(
+export async function fetchUntilTheyMeet(
   repository: Repository,
   branch: string,
   ref: string,
@@ -51,6 +51,8 @@ async function fetchUntilTheyMeet(
       code: "missing-ref",
       cause: `the repository has no ${name}`,
       remedy: 'Set previewRef to a branch, a commit with all 40 digits, or a ref like "refs/pull/12/head".',
+      // A forge may delete a side branch as it merges it, or be late with a request's ref.
+      retryForSeconds: 10,
     });
   };
   const [tip, head] = [await fetch(branch), await fetch(ref)];

@@ -81,7 +81,7 @@ export async function commitAndPush(
 
   const pushBranchTip = await repository.fetch(pushBranch);
   // Merging a branch again would bring back nothing that has been reverted since.
-  const isOpen = pushBranchTip !== undefined && !(await isMerged(repository, branch, pushBranch));
+  const isOpen = pushBranchTip !== undefined && !(base.exists && (await isMerged(repository, branch, pushBranch)));
   const parent = isOpen ? new Tree(repository, pushBranchTip) : base.tree;
   const commit = await commitOn(parent, isOpen ? await request.changes(parent) : changes);
   const isNew = pushBranchTip === undefined && parent.id !== undefined;

@@ -53,7 +53,7 @@ export async function observeWebhook(context: ComponentContext): Promise<Webhook
         after: [...after, generated],
         rerunToken: plan.rerunTokens.phases,
         keepToken: plan.unreadable,
-        resourceOptions: { deleteBeforeReplace: true, retainOnDelete: context.opts.retainOnDelete ?? false },
+        resourceOptions: { retainOnDelete: context.opts.retainOnDelete ?? false },
       };
       const child = CHILD.webhook(webhook.generation);
       const { resource } = await registerOnForge(context, child, { access, registration }, options, (step) =>

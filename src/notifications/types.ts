@@ -1,7 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 
 /** A webhook on the forge, and the Receiver that it calls. */
-export interface WebhookArgs {
+export interface Webhook {
   /**
    * The address at which the forge reaches the Service `webhook-receiver`, such as `https://flux.example.com`. The hook
    * calls it with the output `webhookPath` added. It has no default. Changing it updates the hook.
@@ -10,7 +10,7 @@ export interface WebhookArgs {
 }
 
 /** A status on each commit that the root Kustomization applies, or fails to apply. */
-export interface CommitStatusArgs {
+export interface CommitStatus {
   /**
    * A token that may post statuses. It goes to the cluster, and so may not be the forge's own token. It has no default.
    * Changing it updates its Secret.

@@ -1,12 +1,19 @@
 import { comparableSourceSpec, kustomizationSpec } from "../flux/build/specs";
 import { buildsFrom, type InstallRef } from "../flux/model/install-ref";
-import type { FluxObject } from "../flux/model/kinds";
+import { inventoryEntries } from "../flux/model/inventory";
+import { type FluxObject, isKustomization } from "../flux/model/kinds";
 import { commitOf } from "../flux/model/revision";
-import { groupOf, idOf, type Manifest } from "../kube/object";
+import { variableSourcesOf } from "../flux/model/variables";
+import { groupOf, idOf, type Manifest, manifestFor, type ObjectRef, refOf } from "../kube/object";
+import { canonicalJson, isObject, type JsonObject } from "../lib/json";
+import { orUnknown } from "../lib/unknown";
 import type { Build, ProofReader } from "../prune/build";
-import { Checker, hasSameSettings, hasUnknownInputs } from "../prune/check";
+import { Checker, hasSameSettings } from "../prune/check";
 import type { BuildSettings, ClusterModel, ObjectChange, OwnChange } from "../prune/cluster-model";
 import { settle } from "../prune/walk";
+import type { Masks } from "./masks";
+
+// Three walks lead from the live cluster to the merge. Each starts from the model in which the one before has ended.
 
 /** What one Kustomization builds without a change and with it. All is unset when the change does not reach it. */
 export interface Builds {
@@ -18,6 +25,7 @@ export interface Builds {
   readonly between?: Build;
   readonly changes?: readonly ObjectChange[];
   readonly isReached?: boolean;
+  readonly hasNewSettings?: boolean;
   readonly notChecked?: string;
 }
 
@@ -47,20 +55,63 @@ export function walkToTip(
   return settle(objects, ownSource(objects, install, false), check, TOO_DEEP);
 }
 
-/** What the merge changes in a cluster that has applied the tip. */
-export function walkToMerge({ model }: Walked, reader: ProofReader): Promise<Walked> {
-  const objects = [...model.final.values()].filter((object) => !model.dropped.has(idOf(object)));
+/**
+ * A parent may have substituted a Secret's value into a child's spec, or into a ConfigMap of variables. This builds such
+ * parents with masks, and puts the results in place of the live objects.
+ */
+export function walkToMasked({ model: atTip, results }: Walked, reader: ProofReader, masks: Masks): Promise<Walked> {
+  const objects = remainingIn(atTip);
   const checker = new Checker(reader);
-  const check = async (merged: ClusterModel, object: FluxObject): Promise<Builds> => {
-    const atTip = merged.live.get(idOf(object));
-    const [present, final] = [atTip && merged.presentSettings(atTip), merged.finalSettings(object)];
-    const builds = await compare(checker, present, final);
-    if (!atTip || !present || hasSameSettings(present, final)) return builds;
-    const early = await checker.buildBoth(present, { ...merged.finalSettings(atTip), variables: present.variables });
-    if (early === "unchanged") return builds;
-    return { ...builds, between: early.after };
+  const variableIds = new Set(objects.flatMap(variableSourcesOf).map(idOf));
+  const isInput = (ref: ObjectRef): boolean =>
+    isKustomization(ref) || (ref.kind === "ConfigMap" && variableIds.has(idOf(ref)));
+
+  const check = async (model: ClusterModel, object: FluxObject): Promise<Builds> => {
+    const settings = model.finalSettings(object);
+    const { id, variables } = settings;
+    const readsSecrets = variableSourcesOf(object).some(({ kind }) => kind === "Secret");
+    if (!readsSecrets && !masks.hides(settings) && !variables.includes("unknown")) return {};
+    const applied = results.get(id)?.after?.objects?.map(refOf) ?? inventoryEntries(atTip.live.get(id));
+    const inputs = applied.filter(isInput);
+    const built = inputs.length > 0 ? (await checker.readAndBuild(settings))?.objects : [];
+    const changes = inputs.flatMap((ref): ObjectChange[] => {
+      const masked = built?.find((one) => idOf(one) === idOf(ref));
+      if (!masked) return [[undefined, unknownObject(ref)]];
+      return masks.hides(masked) ? [[undefined, withLiveLocation(masked, masked, model)]] : [];
+    });
+    return { changes };
   };
-  return settle(objects, ownSource(objects, model.own.install, true), check, TOO_DEEP);
+  return settle(objects, ownSource(objects, atTip.own.install, false), check, TOO_DEEP);
+}
+
+/** What the merge changes in a cluster that has applied the tip. */
+export function walkToMerge({ model: masked }: Walked, reader: ProofReader, masks: Masks): Promise<Walked> {
+  const objects = remainingIn(masked);
+  const checker = new Checker(reader);
+  const check = async (model: ClusterModel, object: FluxObject): Promise<Builds> => {
+    if (masks.hides(locationOf(object)))
+      return { notChecked: "its path, its source or its parent's build is not known" };
+    const atTip = model.live.get(idOf(object));
+    const [present, final] = [atTip && model.presentSettings(atTip), model.finalSettings(object)];
+    const { changes = [], ...builds } = await compare(checker, present, final);
+    const located = changes.map(([before, after]): ObjectChange => [
+      before && withLiveLocation(before, before, model),
+      after && withLiveLocation(after, before, model),
+    ]);
+    if (!atTip || !present || hasSameSettings(present, final)) return { ...builds, changes: located };
+    const early = await checker.buildBoth(present, { ...model.finalSettings(atTip), variables: present.variables });
+    return {
+      ...builds,
+      changes: located,
+      hasNewSettings: true,
+      between: early === "unchanged" ? undefined : early.after,
+    };
+  };
+  return settle(objects, ownSource(objects, masked.own.install, true), check, TOO_DEEP);
+}
+
+function remainingIn({ final, dropped }: ClusterModel): FluxObject[] {
+  return [...final.values()].filter((object) => !dropped.has(idOf(object)));
 }
 
 function ownSource(objects: readonly FluxObject[], install: InstallRef, isMerged: boolean): OwnChange {
@@ -70,8 +121,26 @@ function ownSource(objects: readonly FluxObject[], install: InstallRef, isMerged
   return { install, before, after, rootSpec: kustomizationSpec(root?.spec), managesItself: true };
 }
 
+/** The fields of a Kustomization that say which files it builds. */
+function locationOf({ spec }: Manifest | FluxObject): JsonObject {
+  const { sourceRef, path, components } = isObject(spec) ? spec : ({} as JsonObject);
+  return { sourceRef, path, components };
+}
+
+/** A mask leads to no folder. So a Kustomization keeps its live location, unless that differs from the one `before`. */
+function withLiveLocation(object: Manifest, before: Manifest | undefined, model: ClusterModel): Manifest {
+  const live = isKustomization(object) ? model.live.get(idOf(object)) : undefined;
+  if (!live || !before || canonicalJson(locationOf(before)) !== canonicalJson(locationOf(object))) return object;
+  return { ...object, spec: { ...(object.spec as JsonObject), ...locationOf(live) } };
+}
+
+/** Stands for a Kustomization or a ConfigMap that may hold a secret, and that we cannot build. */
+function unknownObject(ref: ObjectRef): Manifest {
+  const unknown = { path: orUnknown(undefined) };
+  return { ...manifestFor(ref), [isKustomization(ref) ? "spec" : "data"]: unknown };
+}
+
 async function compare(checker: Checker, present: BuildSettings | undefined, final: BuildSettings): Promise<Builds> {
-  if (hasUnknownInputs(final)) return { notChecked: "its spec depends on a variable that could not be read" };
   const builds = await checker.buildBoth(present, final);
   if (builds === "unchanged") return {};
   if (!final.artifact) return { notChecked: "its source is neither in the cluster nor in what could be built" };
@@ -82,9 +151,8 @@ async function compare(checker: Checker, present: BuildSettings | undefined, fin
   return { present, before, after, changes, isReached: true };
 }
 
-const keyOf = (object: Manifest): string => `${groupOf(object.apiVersion)} ${idOf(object)}`;
-
 function pair(before: readonly Manifest[], after: readonly Manifest[]): ObjectChange[] {
+  const keyOf = (object: Manifest): string => `${groupOf(object.apiVersion)} ${idOf(object)}`;
   const [old, current] = [before, after].map((objects) => new Map(objects.map((object) => [keyOf(object), object])));
   return [...new Set([...before, ...after].map(keyOf))].map((key) => [old?.get(key), current?.get(key)]);
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { posix } from "node:path";
 import type { Kustomize } from "../flux/build/generate";
 import { KUSTOMIZATION_NAMES, listIn, readKustomization } from "../flux/build/kustomization";
@@ -13,6 +14,8 @@ import { type Json, type JsonObject, stringsIn, valuesUnder } from "../lib/json"
 const REMOTE_FILE = /^([^=\n]*=)?\s*https?:/i;
 const REMOTE_BASE = /^\s*([a-z][\w+.-]*:[:/]|gh:|github\.com|[\w.-]+@|\/)/i;
 
+const LOCAL_CONFIG = "config.kubernetes.io/local-config";
+
 /**
  * The same kustomize for files that nobody has reviewed. It runs on this machine, so it gets to see nothing that would
  * make it leave the `files`. It gets each checked file as we have parsed it, since its own parser might read another text.
@@ -20,12 +23,13 @@ const REMOTE_BASE = /^\s*([a-z][\w+.-]*:[:/]|gh:|github\.com|[\w.-]+@|\/)/i;
 export function confined(kustomize: Kustomize): Kustomize {
   return async (given, root) => {
     const files = { ...given };
-    const visited = new Set<string>();
+    const [open, visited] = [new Set<string>(), new Set<string>()];
 
     async function visit(folder: string): Promise<void> {
       const path = kustomizationIn(files, folder);
       if (path === undefined || visited.has(folder)) return;
-      visited.add(folder);
+      if (open.has(folder)) throw new InvalidValue(`${path} leads back to itself`);
+      open.add(folder);
       const content = readKustomization({ path, text: files[path]?.toString() ?? "" });
       if (Object.keys(content).some((key) => key.startsWith("helm")))
         throw new InvalidValue(`${path} uses Helm, which Flux does not run in a build`);
@@ -33,27 +37,35 @@ export function confined(kustomize: Kustomize): Kustomize {
 
       for (const target of stringsIn(["resources", "bases", "components"].map((key) => listIn(content, key))))
         await visit(localBase(folder, target, path));
-      for (const key of PLUGIN_FIELDS) {
-        const checked: Json[] = [];
-        for (const target of stringsIn(listIn(content, key))) checked.push(await checkPlugins(folder, target, path));
-        if (checked.length > 0) content[key] = checked;
+      for (const key of PLUGIN_FIELDS.filter((name) => name in content)) {
+        const texts: string[] = [];
+        for (const target of stringsIn(listIn(content, key)))
+          texts.push(...checked(await pluginsIn(folder, target, path), path));
+        content[key] = texts;
       }
       files[path] = JSON.stringify(content);
+      visited.add(folder);
     }
 
-    /** `target` holds the configuration of plugins, or names a file or a folder that does. Gives what to list instead. */
-    async function checkPlugins(folder: string, target: string, from: string): Promise<string> {
-      if (/\n|^\s*\{/.test(target)) return pluginsAsText(parseManifests(target, from), from);
+    /** `target` holds the configuration of plugins, or names a file or a folder that does. */
+    async function pluginsIn(folder: string, target: string, from: string): Promise<readonly Manifest[]> {
+      if (/\n|^\s*\{/.test(target)) return parseManifests(target, from);
       const path = localBase(folder, target, from);
-      if (Object.hasOwn(files, path)) {
-        files[path] = pluginsAsText(parseManifests(files[path]?.toString() ?? "", path), path);
-        return target;
-      }
+      if (Object.hasOwn(files, path)) return parseManifests(files[path]?.toString() ?? "", path);
       await visit(path);
-      const { objects, error = "" } = await kustomize(files, path);
+      // A build by itself would sort the plugins, and leave out those that are marked as local.
+      const wrapper = `.plugins-${randomUUID()}`;
+      const all = {
+        resources: [`../${path}`],
+        sortOptions: { order: "fifo" },
+        commonAnnotations: { [LOCAL_CONFIG]: "false" },
+      };
+      const { objects, error = "" } = await kustomize(
+        { ...files, [`${wrapper}/kustomization.yaml`]: JSON.stringify(all) },
+        wrapper,
+      );
       if (!objects) throw new InvalidValue(error);
-      pluginsAsText(objects, path);
-      return target;
+      return objects;
     }
 
     try {
@@ -81,13 +93,14 @@ function requireLocalFiles(content: JsonObject, from: string): void {
   if (stringsIn(valuesUnder(folded, FILE_FIELDS) as Json).some((name) => REMOTE_FILE.test(name))) throw outside(from);
 }
 
-function pluginsAsText(plugins: readonly Manifest[], from: string): string {
-  for (const plugin of plugins) {
+/** Each plugin's configuration as an inline entry, so that kustomize runs nothing but what was checked. */
+function checked(plugins: readonly Manifest[], from: string): string[] {
+  return plugins.map((plugin) => {
     if (plugin.apiVersion !== "builtin" || /^Helm|List$/.test(plugin.kind))
       throw new InvalidValue(`${from} configures a plugin that Flux does not run`);
     requireLocalFiles(plugin, from);
-  }
-  return plugins.map((plugin) => `${JSON.stringify(plugin)}\n`).join("---\n");
+    return `${JSON.stringify(plugin)}\n`;
+  });
 }
 
 const outside = (from: string): InvalidValue => new InvalidValue(`${from} names something outside the repository`);

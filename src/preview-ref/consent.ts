@@ -12,24 +12,32 @@ export function trailersIn(messages: string): string[] {
 }
 
 /**
- * Gives the entries that consent to a deletion, and a problem if any deletion has none. An entry may have a name as `hide`
+ * Gives a line for each consent that counts, and a problem if any deletion has none. An entry may have a name as `hide`
  * shows it, so that no secret has to go into a commit.
  */
 export function checkConsent(
   effects: readonly Effect[],
-  given: readonly string[],
+  { allowPrune, messages }: { allowPrune: readonly string[]; messages: string },
   parents: PruneProof["parents"],
   hide: (id: string) => string,
-): { used: string[]; problems: Problem[] } {
+): { consent: string[]; problems: Problem[] } {
+  const given = [...allowPrune, ...trailersIn(messages)];
   const ids = withDependents(effects.flatMap(({ deletions }) => deletions)).map(({ ref }) => idOf(ref));
   const entries = [...new Set([...given, ...ids.filter((id) => given.includes(hide(id)))])];
   const allowList = new AllowList(entries, parents);
-  const missing = effects
-    .filter(({ deletions }) => deletions.length > 0)
-    .flatMap(({ kustomization, deletions }) => allowList.missingEntries({ kustomization, deletions, causes: [] }));
+  const missing = effects.flatMap(({ kustomization, deletions: all, superseded }) => {
+    const deletions = all.filter(({ ref }) => !superseded.includes(idOf(ref)));
+    return deletions.length > 0 ? allowList.missingEntries({ kustomization, deletions, causes: [] }) : [];
+  });
   const unused = new Set(allowList.unused());
-  const used = entries.filter((entry) => !unused.has(entry));
-  if (missing.length === 0) return { used, problems: [] };
+  const superseded = effects.flatMap((effect) => effect.superseded);
+  const consent = [
+    ...entries
+      .filter((entry) => !unused.has(entry))
+      .map((entry) => `${entry}, by ${allowPrune.includes(entry) ? "allowPrune" : "a commit's trailer"}`),
+    ...superseded.map((id) => `${id} needs none, because a new version takes its place`),
+  ];
+  if (missing.length === 0) return { consent, problems: [] };
   const problem: Problem = {
     code: "prune",
     cause: "the merge would make Flux delete objects without consent",
@@ -39,5 +47,5 @@ export function checkConsent(
     ),
     remedy: "Keep the objects. To let them go, end the message of a commit in the request with the lines above.",
   };
-  return { used, problems: [problem] };
+  return { consent, problems: [problem] };
 }

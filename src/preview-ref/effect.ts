@@ -8,6 +8,8 @@ export interface Effect {
   readonly added: readonly string[];
   readonly changed: readonly string[];
   readonly deletions: readonly Deletion[];
+  /** Those of `deletions` that are a generated ConfigMap or Secret, and make way for its next version. */
+  readonly superseded: readonly string[];
   /** The objects that leave the Kustomization, and that Flux does not prune. */
   readonly left: readonly string[];
   readonly notChecked: readonly NotChecked[];

@@ -1,4 +1,4 @@
-import { changedFields, comparableSourceSpec, kustomizationSpec } from "../flux/build/specs";
+import { kustomizationSpec } from "../flux/build/specs";
 import type { Deletion } from "../flux/model/deletion";
 import { type ReleaseTarget, uninstallingField } from "../flux/model/helm-release";
 import { inventoryEntries } from "../flux/model/inventory";
@@ -6,11 +6,13 @@ import { type FluxObject, isHelmRelease } from "../flux/model/kinds";
 import { pruneOptOut } from "../flux/model/metadata";
 import { idOf, type ObjectRef, refOf } from "../kube/object";
 import { hasUnknown } from "../lib/unknown";
-import type { Checker } from "../prune/check";
+import type { Build } from "../prune/build";
+import { HASH_SUFFIX } from "../prune/inventory";
 import type { Builds, Walked } from "./builds";
-import { about, type Effect, type NotChecked } from "./effect";
+import { about, type Effect } from "./effect";
 import { failedBuild, newlyUnset } from "./faults";
 import type { Masks } from "./masks";
+import { whatBuildsDoNotShow } from "./not-checked";
 import { type BuiltObject, type Difference, differenceOf, fromInventory, objectsOf, withEntries } from "./objects";
 
 export interface EffectsInput {
@@ -19,7 +21,7 @@ export interface EffectsInput {
   readonly merged: Walked;
   readonly masks: Masks;
   /** Builds the tip with the real values of Secrets. It never sees a file of the request. */
-  readonly unmasked: Checker;
+  readonly buildUnmasked: (id: string) => Promise<Build | undefined>;
   /** What would go with an object, or `null` if Flux would not prune it. */
   readonly readDeletion: (ref: ObjectRef) => Promise<Deletion | null>;
   /** What a HelmRelease's uninstall would delete. */
@@ -35,6 +37,7 @@ export async function effectOf(final: FluxObject, builds: Builds, input: Effects
     added: [],
     changed: [],
     deletions: [],
+    superseded: [],
     left: [],
     notChecked: [],
     problems: [],
@@ -46,10 +49,10 @@ export async function effectOf(final: FluxObject, builds: Builds, input: Effects
 
   const inventory = inventoryEntries(input.live.get(id));
   const built = before?.objects && objectsOf(before, input.masks);
-  const hasSecretNames = present && built?.some(({ hiddenBy }) => hiddenBy === "secret");
-  const unmasked = hasSecretNames ? await input.unmasked.readAndBuild(present) : undefined;
+  const unmasked = built?.some(({ hiddenBy }) => hiddenBy) ? await input.buildUnmasked(id) : undefined;
   const old = built ? withEntries(built, inventory, unmasked?.objects) : fromInventory(inventory);
-  const difference = differenceOf(old, objectsOf(after, input.masks));
+  const current = objectsOf(after, input.masks);
+  const difference = differenceOf(old, current);
   const early = between?.objects && differenceOf(old, objectsOf(between, input.masks));
 
   const pruned = prune ? difference.removed : [];
@@ -82,6 +85,7 @@ export async function effectOf(final: FluxObject, builds: Builds, input: Effects
     added: difference.added.map(({ id }) => id),
     changed: built ? difference.changed.map(([, now]) => now.id) : [],
     deletions,
+    superseded: supersededIn(difference),
     left,
     problems,
     notChecked: [
@@ -90,57 +94,24 @@ export async function effectOf(final: FluxObject, builds: Builds, input: Effects
       ...(built || inventory.length === 0
         ? []
         : [{ reason: "the tip does not build, so its live inventory was compared" }]),
-      ...changedInputs(builds),
       ...about("Flux may build the new files with the old spec or variables first, and then delete or add these", [
         ...possible.map(({ ref }) => idOf(ref)),
         ...(prune ? [] : (early?.added ?? []).filter(stays).map(({ id }) => id)),
         ...(early && prune !== (present?.spec.prune ?? false) ? early.removed.map(({ id }) => id) : []),
       ]),
-      ...hiddenNames(difference),
-      ...about("what Helm would add, change or delete for these", releasesIn(difference)),
-      ...ownSource(difference, input),
+      ...whatBuildsDoNotShow({ final, builds, current, difference, model: input.merged.model }),
     ],
   };
 }
 
-/** A remote base or a submodule gives the same objects for as long as it and its transformations stay the same. */
-function changedInputs({ before, after }: Builds): NotChecked[] {
-  const [old = [], current = []] = [before, after].map((build) => build?.inputs?.unreadable);
-  const changed = [...old, ...current].filter(
-    (input) => ![old, current].every((all) => all.some(({ digest }) => digest === input.digest)),
-  );
-  return [...new Set(changed.map(({ reason }) => reason))].map((reason) => ({ reason }));
-}
-
-/** Without its value we cannot name an added object, nor tell whether it is one that seems to go. */
-function hiddenNames({ added, changed, removed }: Difference): NotChecked[] {
-  const hidden = [...added, ...removed.filter(({ entry }) => !entry)].filter(({ hiddenBy }) => hiddenBy);
-  const perhapsRenamed = changed.filter(([old, now]) => idOf(old.manifest) !== idOf(now.manifest) && now.hiddenBy);
-  const perhapsSame = removed.flatMap((old) =>
-    added.flatMap((now) =>
-      old.manifest.kind === now.manifest.kind && (old.hiddenBy ?? now.hiddenBy) ? [old, now] : [],
-    ),
-  );
-  const objects = [...hidden, ...perhapsRenamed.flat(), ...perhapsSame];
-  const ids = objects.map(({ id, entry }) => (entry ? idOf(entry) : id));
-  return about("names depend on variables that are secret or could not be read", ids);
-}
-
-function releasesIn({ added, changed }: Difference): string[] {
-  return [...added, ...changed.map(([, now]) => now)]
-    .filter(({ manifest }) => isHelmRelease(manifest))
-    .map(({ id }) => id);
-}
-
-function ownSource({ changed }: Difference, { merged }: EffectsInput): NotChecked[] {
-  const id = idOf(merged.model.own.install.source);
-  const [old, now] = (changed.find(([object]) => object.id === id) ?? []).map(({ manifest }) =>
-    comparableSourceSpec(manifest.spec as object),
-  );
-  const fields = changedFields(old ?? {}, now ?? {}).join(", ");
-  return fields
-    ? [{ reason: `the request changes ${fields} of ${id}, and so which files any Kustomization gets` }]
-    : [];
+function supersededIn({ added, removed }: Difference): string[] {
+  const isGenerated = ({ manifest }: BuiltObject): boolean =>
+    /^(ConfigMap|Secret)$/.test(manifest.kind) && HASH_SUFFIX.test(idOf(manifest));
+  const stemOf = ({ manifest }: BuiltObject): string => idOf(manifest).replace(HASH_SUFFIX, "");
+  const stems = new Set(added.filter(isGenerated).map(stemOf));
+  return removed
+    .filter((old) => isGenerated(old) && stems.has(stemOf(old)))
+    .map(({ entry, id }) => (entry ? idOf(entry) : id));
 }
 
 async function uninstallsIn({ changed }: Difference, { live, readUninstall }: EffectsInput): Promise<Deletion[]> {

@@ -1,12 +1,16 @@
 import { SET_VARIABLE, secretValues } from "../flux/model/variables";
-import { idOf } from "../kube/object";
+import { idOf, type Manifest } from "../kube/object";
 import { objectsIn } from "../kube/parse-manifests";
 import { atMost, type Problem } from "../lib/failure";
+import { InvalidValue } from "../lib/invalid-value";
 import { redact } from "../lib/redact";
+import { schemaViolations } from "../plan/schema-violations";
 import type { Build } from "../prune/build";
+import { isBuildKind } from "../prune/cluster-model";
 import { unsetVariables } from "../variables/faults";
 import type { Builds } from "./builds";
 import type { Effect } from "./effect";
+import type { Masks } from "./masks";
 
 type Faults = Partial<Pick<Effect, "problems" | "notChecked">>;
 
@@ -51,4 +55,12 @@ export function newlyUnset(id: string, before: Build | undefined, after: Build):
   }
   const cause = `after the merge, ${id} would blank or fail on variables that are not set`;
   return { problems: [{ code: "unset-variable", cause, evidence: atMost(12, unset), remedy: SET_VARIABLE }] };
+}
+
+/** The API server would refuse such an object, and Flux would then apply none of the build. */
+export function requireValidSpecs(objects: readonly Manifest[], crds: readonly Manifest[], masks: Masks): void {
+  for (const object of objects.filter(isBuildKind)) {
+    const [violation] = schemaViolations(object, crds).filter((text) => !masks.hides(text));
+    if (violation !== undefined) throw new InvalidValue(`in ${idOf(object)}, ${violation}`);
+  }
 }

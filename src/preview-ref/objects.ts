@@ -23,11 +23,9 @@ export function objectsOf({ objects = [], substitution }: Build, masks: Masks): 
   const { variables = {}, objects: templates = objects } = substitution ?? {};
   return objects.map((manifest, index) => {
     const template = templates[index] ?? manifest;
-    const isSecret = usedVariables(manifestFor(refOf(template)), variables).some((name) =>
-      masks.isIn(variables[name] ?? ""),
-    );
-    const isUnknown = hasUnknown(idOf(manifest)) && idOf(template) !== idOf(manifest);
-    const hiddenBy = isUnknown ? "unknown" : isSecret || masks.isIn(idOf(manifest)) ? "secret" : undefined;
+    const names = usedVariables(manifestFor(refOf(template)), variables);
+    const inputs = [idOf(manifest), ...names.map((name) => variables[name])];
+    const hiddenBy = hasUnknown(inputs) ? "unknown" : masks.hides(inputs) ? "secret" : undefined;
     return { manifest, template, hiddenBy, id: idOf(hiddenBy ? template : manifest) };
   });
 }
@@ -64,7 +62,8 @@ export function differenceOf(before: readonly BuiltObject[], after: readonly Bui
   const successorOf = ({ manifest, template, entry, hiddenBy }: BuiltObject): BuiltObject | undefined => {
     // The inventory knows which kinds have no namespace.
     const found = find({ ...refOf(manifest), ...(entry && !entry.namespace && { namespace: undefined }) });
-    if (found) return byManifest.get(found);
+    // All unknown values look the same.
+    if (found && hiddenBy !== "unknown") return byManifest.get(found);
     return after.find(
       (other) => [hiddenBy, other.hiddenBy].includes("unknown") && idOf(other.template) === idOf(template),
     );

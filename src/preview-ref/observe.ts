@@ -10,7 +10,7 @@ import type { ClusterState } from "../flux/operations/read-cluster";
 import { readDeletions, readUninstall } from "../flux/operations/read-deletions";
 import { readKustomizations, readVariables } from "../flux/operations/read-kustomizations";
 import type { KubeClient } from "../kube/client";
-import { idOf, type ObjectRef } from "../kube/object";
+import { idOf, type Manifest, type ObjectRef } from "../kube/object";
 import { batched } from "../lib/batch";
 import { messageOf, type Problem } from "../lib/failure";
 import { retry } from "../lib/retry";
@@ -21,20 +21,23 @@ import { parentsIn } from "../prune/proof";
 import type { SourceResources } from "../sources/resources";
 import type { Source } from "../sources/source";
 import { renderVariables } from "../variables/render";
-import { checkConsent, trailersIn } from "./consent";
+import { checkConsent } from "./consent";
 import { predict } from "./predict";
 import { asMarkdown, asText, type Hide, inert, type Report } from "./report";
+
+interface Tools {
+  readonly source: SourceResources;
+  readonly kustomize: Kustomize;
+  /** The objects of the Flux release, among them its CRDs. */
+  readonly crds: readonly Manifest[];
+}
 
 interface Checked extends Report {
   readonly hide?: Hide;
 }
 
 /** Shows what Flux would do if `previewRef` were merged. Returns the problems on which the preview has to fail. */
-export async function previewMerge(
-  context: ComponentContext,
-  tools: { source: SourceResources; kustomize: Kustomize },
-  observed: Observed,
-): Promise<Problem[]> {
+export async function previewMerge(context: ComponentContext, tools: Tools, observed: Observed): Promise<Problem[]> {
   const { previewRef, previewReportFile, secretValues } = context.config;
   if (!context.preview || !previewRef) return [];
   const report = await check(context, previewRef, tools, observed);
@@ -53,7 +56,7 @@ export async function previewMerge(
 async function check(
   context: ComponentContext,
   ref: string,
-  { source, kustomize }: { source: SourceResources; kustomize: Kustomize },
+  { source, ...tools }: Tools,
   { cluster, source: branch }: Observed,
 ): Promise<Checked> {
   const { config } = context;
@@ -69,7 +72,7 @@ async function check(
     return { ...none, problems: [cluster.problem ?? branch.problem ?? NOT_KNOWN] };
 
   const { state, problem } = await read(context, "merge", [], (step) =>
-    checkMerge(context, ref, { source: open(step), kustomize, live }, step),
+    checkMerge(context, ref, { ...tools, source: open(step), live }, step),
   );
   return state ?? { ...none, problems: problem ? [problem] : [] };
 }
@@ -83,7 +86,7 @@ const NOT_KNOWN: Problem = {
 function checkMerge(
   { config }: ComponentContext,
   ref: string,
-  { source, kustomize, live }: { source: Source; kustomize: Kustomize; live: ClusterState },
+  { source, live, ...tools }: Omit<Tools, "source"> & { source: Source; live: ClusterState },
   step: Step,
 ): Promise<Checked | undefined> {
   const options = { attempts: PREVIEW_ATTEMPTS };
@@ -102,22 +105,19 @@ function checkMerge(
         ownVariables: renderVariables(config),
         tip,
         open,
-        kustomize,
+        ...tools,
         readVariables: (variables) => fromCluster((cluster) => readVariables(cluster, variables)),
         readDeletion: batched((refs: ObjectRef[]) => fromCluster((cluster) => readDeletions(cluster, refs, pruning))),
         readUninstall: (release) => fromCluster((cluster) => readUninstall(cluster, release)),
       });
-      const hide: Hide = (text) => masks.hide(text);
-      const entries = [...config.allowPrune, ...trailersIn(messages)];
-      const { used, problems } = checkConsent(effects, entries, parentsIn(objects), hide);
+      const hide: Hide = (text) => masks.redact(text);
+      const { consent, problems } = checkConsent(effects, { ...config, messages }, parentsIn(objects), hide);
       return {
         subject: `Merging ${ref} (${head.slice(0, 12)}) into the tip (${tip.slice(0, 12)})`,
         effects: effects.filter((effect) =>
           Object.values(effect).some((list) => Array.isArray(list) && list.length > 0),
         ),
-        consent: used.map(
-          (entry) => `${entry}, by ${config.allowPrune.includes(entry) ? "allowPrune" : "a commit's trailer"}`,
-        ),
+        consent,
         problems: [...problems, ...effects.flatMap((effect) => effect.problems)],
         hide,
       };

@@ -6,13 +6,14 @@ import type { FluxObject } from "../flux/model/kinds";
 import { variablesIn, type VariablesObject, variableSourcesOf } from "../flux/model/variables";
 import { idOf, type Manifest, type ObjectRef } from "../kube/object";
 import { cached } from "../lib/batch";
-import type { ProofReader } from "../prune/build";
+import type { Build, ProofReader } from "../prune/build";
 import { Checker } from "../prune/check";
 import { withDeletedKustomizations, withMoves, withPendingTip } from "./between-kustomizations";
-import { walkToMerge, walkToTip } from "./builds";
+import { walkToMasked, walkToMerge, walkToTip } from "./builds";
 import { confined } from "./confine";
 import type { Effect } from "./effect";
 import { effectOf, type EffectsInput } from "./effects";
+import { requireValidSpecs } from "./faults";
 import { Masks } from "./masks";
 
 export interface PredictionInput extends Pick<EffectsInput, "readDeletion" | "readUninstall"> {
@@ -21,6 +22,8 @@ export interface PredictionInput extends Pick<EffectsInput, "readDeletion" | "re
   readonly objects: readonly FluxObject[];
   /** The ConfigMap and the Secret of `variables`, as the program has them. */
   readonly ownVariables: readonly Manifest[];
+  /** Flux's CRDs. */
+  readonly crds: readonly Manifest[];
   readonly tip: string;
   /** With `afterOurCommit`, this gives the files of the merge. */
   readonly open: OpenCheckout;
@@ -51,17 +54,29 @@ export async function predict(input: PredictionInput): Promise<{ effects: Effect
       (value) => value !== undefined,
     ),
   );
-  const merged = await walkToMerge(atTip, {
+  const maskedModel = await walkToMasked(atTip, { ...reviewed, mask: masks.apply }, masks);
+  const unreviewed: ProofReader = {
     compare: inputsComparer(open),
     kustomize: confined(kustomize),
     mask: masks.apply,
-    // A request cannot make us read a Secret that no Kustomization reads today.
-    variables: async (ref) =>
-      ref.kind !== "Secret" || secrets.has(idOf(ref)) || own.has(idOf(ref)) ? reviewed.variables(ref) : "unknown",
-  });
+    validate: (built) => {
+      requireValidSpecs(built, input.crds, masks);
+    },
+    async variables(ref) {
+      // A request cannot make us read a Secret that no Kustomization reads today.
+      if (ref.kind === "Secret" && !secrets.has(idOf(ref)) && !own.has(idOf(ref))) return "unknown";
+      return maskedModel.model.variables.get(idOf(ref)) ?? reviewed.variables(ref);
+    },
+  };
+  const merged = await walkToMerge(maskedModel, unreviewed, masks);
 
   const live = new Map(objects.map((object) => [idOf(object), object]));
-  const context = { ...input, live, merged, masks, unmasked: new Checker(reviewed) };
+  const checker = new Checker(reviewed);
+  const buildUnmasked = async (id: string): Promise<Build | undefined> => {
+    const object = atTip.model.final.get(id);
+    return object && checker.readAndBuild(atTip.model.finalSettings(object));
+  };
+  const context = { ...input, live, merged, masks, buildUnmasked };
   const effects = await Promise.all(
     merged.model.kustomizations.map((final) => effectOf(final, merged.results.get(idOf(final)) ?? {}, context)),
   );

@@ -1,10 +1,10 @@
 import { podPatch } from "../flux/render/patch";
 import { KINDS } from "../kube/live";
 import type { Profile } from "./profile";
-import type { StorageArgs } from "./types";
+import type { Storage } from "./types";
 
 /** A claim can change its class never, and its size only sometimes. The artifacts are a cache, so a new claim replaces it. */
-function claimName({ size, storageClass }: StorageArgs): string {
+function claimName({ size, storageClass }: Storage): string {
   return ["artifacts", size.toLowerCase(), storageClass].filter(Boolean).join("-");
 }
 

@@ -29,7 +29,7 @@ export const Platform = {
 export type Platform = (typeof Platform)[keyof typeof Platform];
 
 /** A PersistentVolumeClaim for source-controller's artifacts. */
-export interface StorageArgs {
+export interface Storage {
   /** A quantity such as `10Gi`. */
   readonly size: string;
   /** The cluster's default class by default. Its driver cannot be one that Flux installs. */
@@ -37,7 +37,7 @@ export interface StorageArgs {
 }
 
 /** Further sets of source-, kustomize- and helm-controller. */
-export interface ShardingArgs {
+export interface Sharding {
   /** Each shard serves the objects whose label `sharding.fluxcd.io/key` has its name. */
   readonly shards: string[];
 }

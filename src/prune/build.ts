@@ -18,6 +18,8 @@ export interface ProofReader {
   readonly kustomize: Kustomize;
   /** Replaces the values that the build must not see. */
   readonly mask?: (variables: Variables, secretNames: ReadonlySet<string>) => Variables;
+  /** Throws an `InvalidValue` for objects that Flux could not apply. */
+  readonly validate?: (objects: readonly Manifest[]) => void;
 }
 
 /** The objects as kustomize has built them, and the variables that Flux then substitutes in them. */
@@ -59,7 +61,9 @@ export function builder(
       if (built.objects.some(({ metadata }) => metadata.namespace === PLACEHOLDER_NAMESPACE))
         return { inputs, error: "its path has no manifests, so Flux cannot apply the objects of its components" };
       substitution = await substitutionOf(built.objects, settings, reader);
-      return { inputs, files, substitution, objects: substitution ? substituted(substitution) : built.objects };
+      const objects = substitution ? substituted(substitution) : built.objects;
+      reader.validate?.(objects);
+      return { inputs, files, substitution, objects };
     } catch (thrown) {
       if (!(thrown instanceof InvalidValue)) throw thrown;
       return { inputs, files, substitution, error: `its path would not build: ${thrown.message}` };

@@ -120,7 +120,7 @@ function appliedRevision(model: ClusterModel, live: FluxObject): string | undefi
 }
 
 /** Unknown values in `postBuild.substitute` do not count, because the build finds out whether a name depends on them. */
-export function hasUnknownInputs({ spec, artifact }: BuildSettings): boolean {
+function hasUnknownInputs({ spec, artifact }: BuildSettings): boolean {
   return hasUnknown([{ ...spec, postBuild: spec.postBuild?.substituteFrom }, artifact]);
 }
 

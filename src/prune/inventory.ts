@@ -4,7 +4,7 @@ import { groupOf, idOf, type Manifest, type ObjectRef, refOf } from "../kube/obj
 import { cached } from "../lib/batch";
 
 /** The suffix that kustomize derives from the contents of a generated ConfigMap or Secret. */
-const HASH_SUFFIX = /-[2456789bcdfghkmt]{10}$/;
+export const HASH_SUFFIX = /-[2456789bcdfghkmt]{10}$/;
 
 const keyOf = ({ apiVersion, kind, name }: ObjectRef): string => `${groupOf(apiVersion)} ${kind} ${name}`;
 

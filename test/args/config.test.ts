@@ -44,7 +44,7 @@ function documentedPaths(): string[] {
   const expand = (name: string, prefix: string): string[] =>
     interfaces.get(name)!.flatMap((member) => {
       const [path, type] = [prefix + member.name.getText(), member.type!.getText()];
-      const nested = /\w+Args/.exec(type)?.[0];
+      const nested = type.match(/\w+/g)!.find((word) => interfaces.has(word));
       return nested
         ? expand(nested, `${path}.${type.endsWith("[]") ? "0." : type.startsWith("Record") ? "*." : ""}`)
         : [path];

@@ -73,9 +73,9 @@ describe("GitLab", () => {
     await world.git.revokeToken(leaked);
     await world.set({ keyGeneration: 2, gitlab: { ...world.args.gitlab, token } });
     const output = await world.upFails();
-    expect(output).toMatch(/\[token-rejected\][^]*Export a valid GITLAB_TOKEN/);
+    expect(output).toMatch(/\[token-rejected\][^]*as FLUX_BOOTSTRAP_REVOKE_TOKEN/);
     expect(output).not.toContain(leaked);
-    expectRun(await run("up", { GITLAB_TOKEN: token }), true);
+    expectRun(await run("up", { FLUX_BOOTSTRAP_REVOKE_TOKEN: token }), true);
     expect((await world.repository.deployKeys()).map(({ title }) => title.includes("generation 2"))).toEqual([
       true,
       true,

@@ -139,7 +139,8 @@ test("keyGeneration rotates both keys and the webhook's token, and leaves what i
   expect(await keys()).toHaveLength(3);
 });
 
-extended.test("replacing a key's resource leaves the key registered", async () => {
+test("replacing the resources of a key that is gone and of the hook leaves both registered", async () => {
+  await world.repository.removeDeployKey((await keys()).find(({ title }) => title.includes("(sync, generation 2"))!.id);
   await world.up("--replace", "**flux-sync-deploy-key-2", "--replace", "**flux-webhook-2");
   expect(await keys()).toHaveLength(3);
   await expectPushApplied("replaced");

@@ -29,11 +29,37 @@ const claim = (name: string, annotations = {}) =>
     spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } },
   });
 
+const PASSED_ON = "tuna-of-the-parent";
+const LEAF = {
+  path: "${folder}",
+  postBuild: { substitute: { passed: "${passed}" } },
+  patches: [
+    { target: { name: "settings" }, patch: json([{ op: "add", path: "/data", value: { passed: "${passed}" } }]) },
+  ],
+};
+const leafKustomization = (literal: string, more = {}) => ({
+  resources: ["settings.yaml"],
+  configMapGenerator: [{ name: "generated", namespace: "default", literals: [literal] }],
+  ...more,
+});
+
 const world = World.shared(
   {
     [`${PATH}/apps.yaml`]: child("apps", STACK),
     [`${PATH}/tenant.yaml`]: child("tenant"),
     "apps/banner.yaml": configMap("banner-${region}"),
+    [`${PATH}/parent.yaml`]: [
+      json({
+        apiVersion: "v1",
+        kind: "Secret",
+        metadata: { name: "passed", namespace: "flux-system" },
+        stringData: { passed: PASSED_ON, folder: "leaf" },
+      }),
+      child("parent", { postBuild: { substituteFrom: [from("Secret", "passed")] } }),
+    ].join("\n---\n"),
+    "parent/leaf.yaml": child("leaf", LEAF),
+    "leaf/kustomization.yaml": json(leafKustomization("a=1")),
+    "leaf/settings.yaml": configMap("settings"),
     "apps/old.yaml": configMap("old"),
     "apps/db.yaml": json({
       apiVersion: "helm.toolkit.fluxcd.io/v2",
@@ -78,7 +104,7 @@ beforeAll(async () => {
     context: "sandbox",
     interval: "1h",
     variables: { values: { region: "eu" }, secrets: { password: SECRET }, root: false },
-    waitFor: [from("Kustomization", "tenant"), from("HelmRelease", "db")],
+    waitFor: [from("Kustomization", "tenant"), from("Kustomization", "leaf"), from("HelmRelease", "db")],
     previewRef: "no-such-branch",
     previewReportFile: "report.md",
   });
@@ -156,6 +182,45 @@ test("a broken build and a variable that the stack does not set both fail", asyn
   );
   expect(output).toMatch(/\[unset-variable\].*apps.*\n\s+zone in ConfigMap\/default\/zone-/);
 });
+
+test("a new version of a generated ConfigMap needs no consent, and a child whose path is a secret still builds", async () => {
+  const branch = await request({
+    "leaf/kustomization.yaml": json(leafKustomization("a=2")),
+    "parent/leaf.yaml": child("leaf", { ...LEAF, interval: "2h" }),
+  });
+  const { output } = await preview(branch, true);
+  expect(output).toMatch(/add 1, change 1 and delete 1\n[^]*generated-\w+ needs none/);
+});
+
+test("a Kustomization that the API server would refuse is named", async () => {
+  const { output } = await preview(
+    await request({ [`${PATH}/typo.yaml`]: child("typo", { postBuild: { substituteFrom: from("Secret", "a") } }) }),
+    false,
+  );
+  expect(output).toMatch(
+    /\[build-failed\].*\n.*Kustomization\/flux-system\/typo, spec.postBuild.substituteFrom must be of the type array/,
+  );
+});
+
+test.each(["may", "may not"])(
+  "a secret that a parent has passed on stays hidden from a user who %s read it",
+  async (right) => {
+    const target = { select: { name: "copy" }, fieldPaths: ["metadata.name"] };
+    const source = { name: "settings", fieldPath: "data.passed", options: { delimiter: "-", index: 0 } };
+    const branch = await request({
+      "leaf/kustomization.yaml": json(
+        leafKustomization("a=1", {
+          resources: ["settings.yaml", "new.yaml"],
+          replacements: [{ source, targets: [target] }],
+        }),
+      ),
+      "leaf/new.yaml": [configMap("x-${passed:0:4}"), configMap("copy")].join("---\n"),
+    });
+    const { output, markdown } = await preview(branch, true, right === "may" ? {} : undefined);
+    expect(output).toContain("add 2, change 0 and delete 0");
+    expect(output + markdown).not.toContain("tuna");
+  },
+);
 
 test("a conflict is named, in the comment too", async () => {
   const branch = await request({ "apps/later.yaml": configMap("ours") });

@@ -66,10 +66,10 @@ describe.each(["gitea", "gitlab"] as const)("%s", (kind) => {
   test("a key is revoked by its value and never by its title, also twice", async () => {
     const [ours, theirs] = [keyOf((await git.newKey()).publicKey), keyOf((await git.newKey()).publicKey)];
     await register(clientOf(kind), theirs);
-    expect(await revoke(clientOf(kind), ours)).toBe(false);
+    expect(await revoke(clientOf(kind), ours)).toBe(0);
     expect(await repository.deployKeys()).toHaveLength(1);
-    expect([await revoke(clientOf(kind), theirs), await revoke(clientOf(kind), theirs)]).toEqual([true, false]);
-    expect(await revoke(clientOf(kind, {}, "sandbox/deleted"), theirs)).toBe(false);
+    expect([await revoke(clientOf(kind), theirs), await revoke(clientOf(kind), theirs)]).toEqual([1, 0]);
+    expect(await revoke(clientOf(kind, {}, "sandbox/deleted"), theirs)).toBeUndefined();
   });
 
   test("dropped connections, 5xx and a lost reply are retried, and make one hook", async () => {
@@ -147,9 +147,9 @@ describe.each(["gitea", "gitlab", "github"] as const)("on %s", (kind) => {
   test("a closed pull request ends the wait", async () => {
     const { request, url } = open();
     await url;
-    await request.refresh();
+    expect(await request.refresh()).toBeUndefined();
     await repository.api("PATCH", "/pulls/1", { state: "closed" });
-    expect(await errorOf(request.refresh())).toContain(`[pull-request-closed] ${await url}`);
+    expect((await request.refresh())?.message).toContain(`[pull-request-closed] ${await url}`);
   });
 
   test("a pull request that the forge does not take is left to a person, with the reason", async () => {

@@ -1,15 +1,15 @@
 import type * as pulumi from "@pulumi/pulumi";
 
 /** A kustomize patch. */
-export interface PatchArgs {
+export interface Patch {
   /** A strategic merge patch or a list of JSON 6902 operations, as YAML. It is committed, so it cannot be a secret. */
   readonly patch: pulumi.Input<string>;
   /** The objects to patch. By default the one whose kind and name the patch gives. */
-  readonly target?: PatchTargetArgs;
+  readonly target?: PatchTarget;
 }
 
 /** Selects objects as kustomize does. An object must match every member that is set. */
-export interface PatchTargetArgs {
+export interface PatchTarget {
   /** The API group; any by default. */
   readonly group?: pulumi.Input<string>;
   /** The API version; any by default. */
@@ -27,7 +27,7 @@ export interface PatchTargetArgs {
 }
 
 /** A pod's toleration. */
-export interface TolerationArgs {
+export interface Toleration {
   /** The taint's key; any by default. */
   readonly key?: pulumi.Input<string>;
   /** `Equal` (the default) or `Exists`. */
@@ -41,7 +41,7 @@ export interface TolerationArgs {
 }
 
 /** A container's resources, as quantities such as `{ memory: "2Gi" }`. */
-export interface ResourcesArgs {
+export interface Resources {
   /** Merged into Flux's default requests. */
   readonly requests?: Record<string, pulumi.Input<string>>;
   /** Merged into Flux's default limits. */
@@ -49,7 +49,7 @@ export interface ResourcesArgs {
 }
 
 /** Proxy variables for the controllers. They are committed, so they cannot hold a login; `sync.proxy` can. */
-export interface ProxyArgs {
+export interface Proxy {
   /** `HTTP_PROXY`; unset by default. */
   readonly httpProxy?: pulumi.Input<string>;
   /** `HTTPS_PROXY`; unset by default. */
@@ -59,13 +59,13 @@ export interface ProxyArgs {
 }
 
 /** Forbids references across namespaces and remote bases, and keeps tenants from using the controllers' rights. */
-export interface MultitenancyArgs {
+export interface Multitenancy {
   /** The account of a Kustomization or HelmRelease that names none; `default` by default. */
   readonly defaultServiceAccount?: pulumi.Input<string>;
 }
 
 /** SOPS decryption. With neither member, Flux decrypts with the controller's cloud identity. */
-export interface DecryptionArgs {
+export interface Decryption {
   /** The contents of an age key file, from which the Secret is made before the first sync. None by default. */
   readonly ageKey?: pulumi.Input<string>;
   /** The Secret with the keys; `sops-age` by default when `ageKey` is set. Without `ageKey` it is yours to provide. */
@@ -73,7 +73,7 @@ export interface DecryptionArgs {
 }
 
 /** A login for the image registry. */
-export interface RegistryCredentialsArgs {
+export interface RegistryCredentials {
   /** The user. */
   readonly username: pulumi.Input<string>;
   /** The password or token. */

@@ -1,19 +1,19 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { GiteaArgs, GitHubArgs, GitLabArgs } from "../../forges/types";
-import type { CommitStatusArgs, WebhookArgs } from "../../notifications/types";
-import type { Platform, ShardingArgs, Size, StorageArgs } from "../../profiles/types";
-import type { GitArgs, SyncArgs } from "../../sources/git/types";
-import type { OciArgs } from "../../sources/oci/types";
-import type { VariablesArgs } from "../../variables/types";
+import type { Gitea, GitHub, GitLab } from "../../forges/types";
+import type { CommitStatus, Webhook } from "../../notifications/types";
+import type { Platform, Sharding, Size, Storage } from "../../profiles/types";
+import type { Git, Sync } from "../../sources/git/types";
+import type { Oci } from "../../sources/oci/types";
+import type { Variables } from "../../variables/types";
 import type { Consent } from "../consent";
 import type {
-  DecryptionArgs,
-  MultitenancyArgs,
-  PatchArgs,
-  ProxyArgs,
-  RegistryCredentialsArgs,
-  ResourcesArgs,
-  TolerationArgs,
+  Decryption,
+  Multitenancy,
+  Patch,
+  Proxy,
+  RegistryCredentials,
+  Resources,
+  Toleration,
 } from "./customization";
 
 /** The arguments of `FluxBootstrap`. */
@@ -45,33 +45,33 @@ export interface FluxBootstrapArgs {
    * A repository on GitHub, whose deploy keys are made through your `github` provider. It has no default: set one forge or
    * `git.url`. Changing from one to the other is a change of source.
    */
-  readonly github?: GitHubArgs;
+  readonly github?: GitHub;
   /**
    * A project on GitLab, whose deploy keys are made with your token. It has no default. Changing to it from `git.url`
    * keeps the generated keys that you have registered.
    */
-  readonly gitlab?: GitLabArgs;
+  readonly gitlab?: GitLab;
   /**
    * A repository on Gitea or Forgejo, whose deploy keys are made with your token. It has no default. Changing to it from
    * `git.url` keeps the generated keys that you have registered.
    */
-  readonly gitea?: GiteaArgs;
+  readonly gitea?: Gitea;
   /** Where and how we push. By default, over SSH with a generated key. Each member says what changing it does. */
-  readonly git?: GitArgs;
+  readonly git?: Git;
   /**
    * An OCI artifact to sync from, in place of `git` and a forge. None by default. Changing from one to the other is
    * refused if Flux would prune anything.
    */
-  readonly oci?: OciArgs;
+  readonly oci?: Oci;
   /**
    * How the cluster fetches. By default with a generated read-only key, or else with the credentials in `git`. Each
    * member says what changing it does.
    */
-  readonly sync?: SyncArgs;
+  readonly sync?: Sync;
   /** Has the forge tell Flux of each push at once. Off by default. Removing it deletes the hook and the Receiver. */
-  readonly webhook?: WebhookArgs;
+  readonly webhook?: Webhook;
   /** Has Flux post a status on each commit. Off by default. Removing it deletes the Provider and the Alert. */
-  readonly commitStatus?: CommitStatusArgs;
+  readonly commitStatus?: CommitStatus;
   /**
    * The folder that this cluster syncs, such as `clusters/prod`. It has no default. Changing it needs `path-change` in
    * `allow`, and is refused if Flux would prune anything.
@@ -103,7 +103,7 @@ export interface FluxBootstrapArgs {
    * A login for `registry`, from which the `imagePullSecret` is made before the controllers. By default that Secret is
    * yours to provide. Changing it updates the Secret.
    */
-  readonly registryCredentials?: RegistryCredentialsArgs;
+  readonly registryCredentials?: RegistryCredentials;
   /** Keys of taints that the controllers tolerate. None by default. Changing it restarts the controllers. */
   readonly tolerationKeys?: pulumi.Input<string>[];
   /** Whether the controllers watch every namespace or only their own; true by default. Changing it restarts them. */
@@ -136,29 +136,29 @@ export interface FluxBootstrapArgs {
    * Kustomize patches to Flux's own objects. They go into `kustomization.yaml`, beside any that you keep there, and into
    * the first apply. None by default. Changing them updates the objects that they select.
    */
-  readonly patches?: PatchArgs[];
+  readonly patches?: Patch[];
   /** Tolerations for every controller, after those of `tolerationKeys`. None by default. Changing them restarts the controllers. */
-  readonly tolerations?: TolerationArgs[];
+  readonly tolerations?: Toleration[];
   /** Node labels that every controller requires. By default only Linux. Changing them restarts the controllers. */
   readonly nodeSelector?: Record<string, pulumi.Input<string>>;
   /** Requests and limits by controller name, or `*` for all. By default Flux's own. Changing them restarts that controller. */
-  readonly resources?: Record<string, ResourcesArgs>;
+  readonly resources?: Record<string, Resources>;
   /**
    * Service account annotations by controller name, or `*` for all, as workload identity needs them. None by default.
    * Changing them restarts that controller.
    */
   readonly serviceAccountAnnotations?: Record<string, Record<string, pulumi.Input<string>>>;
   /** Proxy variables for every controller. None by default. Changing them restarts the controllers. */
-  readonly proxy?: ProxyArgs;
+  readonly proxy?: Proxy;
   /** Flux's multi-tenancy lockdown; `{}` turns it on. Off by default. Changing it restarts the controllers. */
-  readonly multitenancy?: MultitenancyArgs;
+  readonly multitenancy?: Multitenancy;
   /** SOPS decryption for the root Kustomization. Off by default. Changing it updates the root in place. */
-  readonly decryption?: DecryptionArgs;
+  readonly decryption?: Decryption;
   /**
    * Values of the stack for Flux to substitute, in a ConfigMap and a Secret that exist before the first sync. None by
    * default. Changing a value makes no commit, is live when the update ends, and is refused if Flux would prune anything.
    */
-  readonly variables?: VariablesArgs;
+  readonly variables?: Variables;
   /**
    * Concurrency, limits and caches: `small`, `medium` or `large`. `resources` wins over it. By default Flux's own.
    * Changing it restarts source-, kustomize- and helm-controller.
@@ -168,12 +168,12 @@ export interface FluxBootstrapArgs {
    * Keeps source-controller's artifacts on a volume, which a destroy deletes. By default they are fetched again after each
    * restart. Changing it replaces the claim and restarts source-controller.
    */
-  readonly storage?: StorageArgs;
+  readonly storage?: Storage;
   /**
    * Deployments named `<controller>-<shard>`, as in Flux's sharding guide. None by default. Removing a shard needs
    * `component-removal` in `allow` while objects name it.
    */
-  readonly sharding?: ShardingArgs;
+  readonly sharding?: Sharding;
   /** `openshift` adapts the controllers to OpenShift. Plain Kubernetes by default. Changing it restarts the controllers. */
   readonly platform?: Platform;
   /** Labels for Flux's objects and pods. None by default. Changing them restarts the controllers. */
@@ -199,13 +199,13 @@ export interface FluxBootstrapArgs {
    * Kustomizations and HelmReleases that must be Ready before this component is. None by default. Changing it runs the
    * last gate again.
    */
-  readonly waitFor?: WaitForArgs[];
+  readonly waitFor?: WaitFor[];
   /**
    * Kustomizations and HelmReleases in the source that Flux cannot start without, such as the network plugin. The component
    * installs them in this order as Flux would, and waits until Flux has adopted them. None by default. Removing an entry
    * uninstalls nothing.
    */
-  readonly beforeFlux?: BeforeFluxArgs[];
+  readonly beforeFlux?: BeforeFlux[];
   /**
    * The codes of refusals that you consent to. None by default. Changing it changes no resource; remove a code once the
    * change has been made.
@@ -244,7 +244,7 @@ export interface FluxBootstrapArgs {
    * What a destroy does. By default it removes Flux and leaves the workloads and the files. A change takes effect once
    * `pulumi up` has stored it.
    */
-  readonly destroy?: DestroyArgs;
+  readonly destroy?: Destroy;
 }
 
 /** The kinds that `waitFor` and `beforeFlux` can name. */
@@ -259,7 +259,7 @@ export const WaitForKind = {
 export type WaitForKind = (typeof WaitForKind)[keyof typeof WaitForKind];
 
 /** An object that must be Ready. */
-export interface WaitForArgs {
+export interface WaitFor {
   /** `Kustomization` or `HelmRelease`. */
   readonly kind: WaitForKind;
   /** Its name. */
@@ -269,7 +269,7 @@ export interface WaitForArgs {
 }
 
 /** An object that the root or one of its descendants applies, and that is installed before Flux. */
-export interface BeforeFluxArgs {
+export interface BeforeFlux {
   /** `Kustomization` or `HelmRelease`. */
   readonly kind: WaitForKind;
   /** Its name. */
@@ -292,7 +292,7 @@ export const KeepKind = {
 export type KeepKind = (typeof KeepKind)[keyof typeof KeepKind];
 
 /** An object that a drain leaves running. */
-export interface KeepArgs {
+export interface Keep {
   /** `Kustomization`, `HelmRelease` or `Namespace`. */
   readonly kind: KeepKind;
   /** Its name. */
@@ -302,7 +302,7 @@ export interface KeepArgs {
 }
 
 /** What a destroy does. */
-export interface DestroyArgs {
+export interface Destroy {
   /** Deletes the workloads that Flux has deployed, with their data, before Flux itself; false by default. */
   readonly drain?: boolean;
   /**
@@ -314,7 +314,7 @@ export interface DestroyArgs {
    * What a drain leaves running, such as the CNI, with all that it depends on. Nothing by default. It needs `drain` to be
    * set, unless it names only Flux's namespace, which then stays as with `keepNamespace`.
    */
-  readonly keep?: KeepArgs[];
+  readonly keep?: Keep[];
   /**
    * Keeps the namespace; false by default. One that we did not create, or that holds anything of somebody else's, stays
    * in any case.

@@ -31,8 +31,6 @@ export interface CommandOptions {
   readonly keepToken?: boolean;
   /** More inputs whose change makes the Command run again. */
   readonly environment?: Record<string, pulumi.Input<string>>;
-  /** Inputs whose change replaces the Command. */
-  readonly triggers?: pulumi.Input<string>[];
   /** What the Command runs when it is deleted. */
   readonly onDelete?: { readonly program: DeleteProgram; readonly input: object };
   readonly resourceOptions?: Pick<pulumi.CustomResourceOptions, "protect" | "retainOnDelete" | "deleteBeforeReplace">;
@@ -52,7 +50,7 @@ export async function registerCommand<Output>(
   commandOptions: CommandOptions,
   work: CommandStep<Output>,
 ): Promise<Command<Output>> {
-  const { after, rerunToken, keepToken, environment, triggers, onDelete, resourceOptions } = commandOptions;
+  const { after, rerunToken, keepToken, environment, onDelete, resourceOptions } = commandOptions;
   const name = context.childName(child);
   const call = { key: digest([context.urn, child]) };
   const withdraw =
@@ -71,7 +69,6 @@ export async function registerCommand<Output>(
     ...script,
     interpreter: INTERPRETER,
     environment: { ...environment, ...(rerunToken && { [RERUN_TOKEN]: toInput(rerunToken) }) },
-    triggers,
     addPreviousOutputInEnv: true,
   };
   const options = {

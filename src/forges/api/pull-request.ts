@@ -23,14 +23,14 @@ export class AwaitedPullRequest {
     private readonly step: Pick<Step, "log">,
   ) {}
 
-  /** Fails if somebody has closed the request. If a merge has not brought our files, `open` makes a new request. */
-  async refresh(): Promise<void> {
-    if (!this.request) return;
+  /** Gives a failure if somebody has closed the request. If a merge has not brought our files, `open` makes a new request. */
+  async refresh(): Promise<Failure | undefined> {
+    if (!this.request) return undefined;
     const { pullRequests } = this.client.api;
     const { state, url } = pullRequests.read(await this.client.call("GET", this.pathOf(this.request)));
     if (state === "merged") this.request = undefined;
-    if (state !== "closed") return;
-    throw new Failure({
+    if (state !== "closed") return undefined;
+    return new Failure({
       code: "pull-request-closed",
       cause: `${url} was closed without a merge`,
       remedy: "Undo the change of the arguments, or run `pulumi up` again, which opens a new pull request.",

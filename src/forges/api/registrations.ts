@@ -19,7 +19,7 @@ export async function findRegistered(client: ForgeClient, wanted: Registration):
   return (await client.list(wanted.path)).find((entry) => isOurs(entry, wanted) && fits(entry, wanted.expected));
 }
 
-/** Leaves exactly one entry of ours, and removes the `previous` one if that was for another URL. */
+/** Leaves exactly one entry of ours, and removes the `previous` one if that was for another key or URL. */
 export async function register(client: ForgeClient, wanted: Registration, previous?: Registered): Promise<Registered> {
   const [{ id, createdAt }, entries] = await Promise.all([client.repository(), client.list(wanted.path)]);
   const repository = digest([id, Date.parse(createdAt)]);
@@ -40,12 +40,12 @@ export async function register(client: ForgeClient, wanted: Registration, previo
   return { id: idOf(entry), repository, identity: digest(wanted.identity.value) };
 }
 
-/** Returns whether there was anything to remove. */
-export async function revoke(client: ForgeClient, registration: RegistrationRef): Promise<boolean> {
-  if (!(await withFallback(client.repository(), undefined, ["repository-not-found"]))) return false;
+/** Returns how many entries it has removed, or nothing if the token finds no such repository. */
+export async function revoke(client: ForgeClient, registration: RegistrationRef): Promise<number | undefined> {
+  if (!(await withFallback(client.repository(), undefined, ["repository-not-found"]))) return undefined;
   const ours = (await client.list(registration.path)).filter((entry) => isOurs(entry, registration));
   for (const entry of ours) await remove(client, registration, entry);
-  return ours.length > 0;
+  return ours.length;
 }
 
 async function remove(client: ForgeClient, { path }: RegistrationRef, entry: JsonObject): Promise<void> {

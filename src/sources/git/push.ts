@@ -5,7 +5,7 @@ import type { ForgeAccess } from "../../forges/api/rest-api";
 import { commitAndPush, type CommitRequest, type PushTarget } from "../../git/push";
 import type { GitEndpoint } from "../../git/remote";
 import { Repository } from "../../git/repository";
-import { Failure } from "../../lib/failure";
+import { Failure, problemIn } from "../../lib/failure";
 import type { Step } from "../../lib/step";
 import type { PushRequest } from "../source";
 import { changesToAdd } from "./changes";
@@ -32,9 +32,12 @@ export async function pushFiles(
       : undefined;
 
   const { state, commit } = await Repository.retry(`branch ${branch}`, endpoint, step, async (repository) => {
-    await pullRequest?.refresh();
-    // A squash or a rebase gives another commit, so it is the files that show the merge.
-    const result = await commitAndPush(repository, target, request);
+    const closed = await pullRequest?.refresh();
+    // It is the files that show a merge. A squash gives another commit, and a merge queue may close the request.
+    const result = await commitAndPush(repository, closed ? { ...target, pushBranch: false } : target, request).catch(
+      (error: unknown) =>
+        Promise.reject(closed && problemIn(error).code === "files-differ" ? closed : (error as Error)),
+    );
     if (result.state !== "proposed") return result;
     const url = await pullRequest?.open(result.subject);
     throw new Failure({

@@ -1,18 +1,18 @@
 import type * as pulumi from "@pulumi/pulumi";
 
 /** Where and how we push. Set at most one of `ssh`, and `http` or `githubApp`. */
-export interface GitArgs {
+export interface Git {
   /**
    * The clone URL, as any forge shows it. It has no default: set this or a forge. Changing it is refused if
    * Flux would prune anything.
    */
   readonly url?: pulumi.Input<string>;
   /** Pushing over SSH, which is the default. Changed credentials are proved before they are used. */
-  readonly ssh?: SshArgs;
+  readonly ssh?: Ssh;
   /** Pushing over HTTPS instead of the default SSH. Changed credentials are proved before they are used. */
-  readonly http?: HttpArgs;
+  readonly http?: Http;
   /** Pushing over HTTPS as a GitHub App. None by default. Changed credentials are proved before they are used. */
-  readonly githubApp?: GitHubAppArgs;
+  readonly githubApp?: GitHubApp;
   /** The URL of a proxy for pushes over HTTPS, with its login if any. By default `HTTPS_PROXY`. A change affects only our pushes. */
   readonly proxy?: pulumi.Input<string>;
   /** The author of our commits; `Flux` by default. A change applies from the next commit. */
@@ -22,7 +22,7 @@ export interface GitArgs {
   /** Text that ends each commit message, such as `[ci skip]`. None by default. A change applies from the next commit. */
   readonly commitMessageAppendix?: pulumi.Input<string>;
   /** Signs our commits; a commit that cannot be signed is not pushed. Off by default. A change applies from the next commit. */
-  readonly signing?: SigningArgs;
+  readonly signing?: Signing;
   /**
    * Whether we push at all; true by default. When false, an update only verifies that the branch holds the files. A change
    * applies from the next commit.
@@ -37,25 +37,25 @@ export interface GitArgs {
 }
 
 /** How the cluster fetches, and what it makes of the source. */
-export interface SyncArgs {
+export interface Sync {
   /** The URL that the cluster fetches from, such as a mirror. By default the one that we push to. Changing it updates the source. */
   readonly url?: pulumi.Input<string>;
   /**
    * The tag that the cluster follows. By default it follows the tip of `branch`. With a tag, nothing is committed, and
    * Pulumi alone manages Flux's objects. Changing it rolls forward or back, and is refused if Flux would prune anything.
    */
-  readonly ref?: RefArgs;
+  readonly ref?: Ref;
   /** Has Flux fetch only commits or tags with a trusted signature. Off by default. Changing it updates the source. */
-  readonly verify?: VerifyArgs;
+  readonly verify?: Verify;
   /** The cluster's SSH settings. By default those of `git.ssh`. A change is proved before it reaches the Secret. */
-  readonly ssh?: SshArgs;
+  readonly ssh?: Ssh;
   /**
    * The cluster's HTTPS credentials; `{}` fetches anonymously. By default those of `git.http`, except on another server,
    * and with a forge, where the cluster gets a read-only deploy key. A change is proved before it reaches the Secret.
    */
-  readonly http?: HttpArgs;
+  readonly http?: Http;
   /** Fetching as a GitHub App. By default `git.githubApp`. A change is proved before it reaches the Secret. */
-  readonly githubApp?: GitHubAppArgs;
+  readonly githubApp?: GitHubApp;
   /**
    * The URL of a proxy for the cluster's fetches, with its login if any. It is kept in the Secret `<secretName>-proxy`.
    * None by default. Changing it updates that Secret.
@@ -98,7 +98,7 @@ export interface SyncArgs {
 }
 
 /** A Git tag. Set one of the two members. */
-export interface RefArgs {
+export interface Ref {
   /** One tag, such as `v1.4.0`. */
   readonly tag?: pulumi.Input<string>;
   /** A range such as `1.x`, whose highest tag Flux follows. */
@@ -106,7 +106,7 @@ export interface RefArgs {
 }
 
 /** Whose signatures Flux trusts in Git. */
-export interface VerifyArgs {
+export interface Verify {
   /** Armored PGP public keys, or SSH public keys, which need Flux 2.9. The key in `git.signing` must be among them. */
   readonly publicKeys: pulumi.Input<string>[];
   /** What must be signed: `HEAD` for the commit, which is the default, `Tag` or `TagAndHEAD`. */
@@ -114,7 +114,7 @@ export interface VerifyArgs {
 }
 
 /** Git over SSH. */
-export interface SshArgs {
+export interface Ssh {
   /** An Ed25519, ECDSA or RSA key in OpenSSH, PEM or PKCS#8 form. By default one is generated. */
   readonly privateKey?: pulumi.Input<string>;
   /** Opens `privateKey`. None by default. */
@@ -132,7 +132,7 @@ export interface SshArgs {
 }
 
 /** Git over HTTPS. */
-export interface HttpArgs {
+export interface Http {
   /** Goes with `password`; `git` by default. */
   readonly username?: pulumi.Input<string>;
   /** A password or an access token, for basic authentication. None by default. */
@@ -146,7 +146,7 @@ export interface HttpArgs {
 }
 
 /** A GitHub App. Set exactly one of `installationId` and `installationOwner`. */
-export interface GitHubAppArgs {
+export interface GitHubApp {
   /** The App's ID. */
   readonly appId: pulumi.Input<string>;
   /** The installation's ID. None by default. */
@@ -160,7 +160,7 @@ export interface GitHubAppArgs {
 }
 
 /** How commits are signed. Set exactly one of `gpgKeyRing`, `sshKey` and `reusePushKey`. */
-export interface SigningArgs {
+export interface Signing {
   /** The output of `gpg --export-secret-keys --armor`. It needs `gpg` on PATH. None by default. */
   readonly gpgKeyRing?: pulumi.Input<string>;
   /** Which key of the ring signs; the first by default. */

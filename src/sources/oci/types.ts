@@ -1,7 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 
 /** An OCI artifact to sync from. Set at most one of `tag`, `semver` and `digest`. */
-export interface OciArgs {
+export interface Oci {
   /** `oci://host/repository`, without a tag. It has no default. Changing it is refused if Flux would prune anything. */
   readonly url: pulumi.Input<string>;
   /** The tag to follow; `latest` by default. Changing it is refused if Flux would prune anything. */
@@ -34,19 +34,19 @@ export interface OciArgs {
    */
   readonly proxy?: pulumi.Input<string>;
   /** Has Flux apply only artifacts with a trusted cosign signature. Off by default. Changing it updates the source. */
-  readonly verify?: OciVerifyArgs;
+  readonly verify?: OciVerify;
 }
 
 /** Whose cosign signatures Flux trusts. Set one of the two members. */
-export interface OciVerifyArgs {
+export interface OciVerify {
   /** The contents of `cosign.pub` files. */
   readonly publicKeys?: pulumi.Input<string>[];
   /** The signers of keyless signatures. The cluster must be able to reach Sigstore. */
-  readonly identities?: OidcIdentityArgs[];
+  readonly identities?: OidcIdentity[];
 }
 
 /** The signer of a keyless signature. Flux matches each pattern anywhere in the text, so anchor it with `^` and `$`. */
-export interface OidcIdentityArgs {
+export interface OidcIdentity {
   /** A regular expression for the OIDC issuer. */
   readonly issuer: pulumi.Input<string>;
   /** A regular expression for the subject, such as the URL of a workflow. */

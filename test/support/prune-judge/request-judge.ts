@@ -66,7 +66,9 @@ export async function judgeRequests(
     const { ok, output } = await world.stack.preview();
     const markdown = await readFile(file, "utf8").catch(() => Promise.reject(new Error(output)));
     const report = parseReport(markdown);
-    expect([one.seed, ok]).toEqual([one.seed, report.deleted.length === 0 && !markdown.includes("**Errors**")]);
+    const needsConsent = report.deleted.some((id) => !/-generated(-v\d)?-\w{10}$/.test(id));
+    if (needsConsent) expect(markdown).toContain("[prune]");
+    expect([one.seed, ok]).toEqual([one.seed, !markdown.includes("**Errors**")]);
     previews.push({ case: one, isStale: stale !== undefined, report });
   }
 

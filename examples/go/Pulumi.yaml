@@ -1,0 +1,3 @@
+name: flux-go
+description: Bootstraps Flux from a Go program.
+runtime: go

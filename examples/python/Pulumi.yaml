@@ -1,0 +1,7 @@
+name: flux-python
+description: Bootstraps Flux from a Python program.
+runtime:
+  name: python
+  options:
+    toolchain: pip
+    virtualenv: venv
