@@ -19,6 +19,17 @@ async function copyOfCheckout(parent: string): Promise<string> {
   return copy;
 }
 
+/** The same as a repository with one commit. */
+export async function committedCopy(parent: string): Promise<string> {
+  const cwd = await copyOfCheckout(parent);
+  const env = { ...isolatedEnvironment(), GIT_CONFIG_GLOBAL: "/dev/null" };
+  const author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
+  for (const args of [["init"], ["add", "."], [...author, "commit", "-m", "Add the package"]]) {
+    await run("git", args, { cwd, env });
+  }
+  return cwd;
+}
+
 /** Each gives what goes in a consumer's `dependencies`. */
 export const SOURCES = {
   async tarball(parent: string): Promise<string> {
@@ -31,13 +42,8 @@ export const SOURCES = {
 
   /** Holds no dist/, so the package manager has to build it. */
   async git(parent: string): Promise<string> {
-    const cwd = await copyOfCheckout(parent);
-    const env = { ...isolatedEnvironment(), GIT_CONFIG_GLOBAL: "/dev/null" };
-    const author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
-    for (const args of [["init"], ["add", "."], [...author, "commit", "-m", "Add the package"]]) {
-      await run("git", args, { cwd, env });
-    }
-    const commit = await run("git", ["rev-parse", "HEAD"], { cwd, env });
+    const cwd = await committedCopy(parent);
+    const commit = await run("git", ["rev-parse", "HEAD"], { cwd, env: isolatedEnvironment() });
     return `git+${pathToFileURL(cwd).href}#${commit.trim()}`;
   },
 };

@@ -272,8 +272,8 @@ export interface WaitFor {
 export interface BeforeFlux {
   /** `Kustomization` or `HelmRelease`. */
   readonly kind: WaitForKind;
-  /** Its name. */
-  readonly name: string;
+  /** Its name, which a preview must know. */
+  readonly name: pulumi.Input<string>;
   /** Its namespace; Flux's own by default. */
   readonly namespace?: string;
 }

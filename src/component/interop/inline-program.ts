@@ -11,6 +11,10 @@ export function isInlineProgram(): boolean {
   return !process.env.PULUMI_NODEJS_MONITOR && getStackResource() !== undefined && getEngine() !== undefined;
 }
 
+function isPlugin(): boolean {
+  return pulumi.runtime.getStackResource() === undefined && pulumi.runtime.getEngine() !== undefined;
+}
+
 /** Returns a function that gives each preview or update a value of its own. */
 export function perRun<T extends object>(create: () => T): () => T {
   const values = new WeakMap<object, T>();
@@ -28,10 +32,11 @@ class Failed extends pulumi.CustomResource {
 /**
  * Fails this run and no other. A rejected Output is an unhandled rejection, which the SDK blames on every inline program
  * that is running. Logging the error is not enough, because the engine would delete the children that are not registered.
- * So an inline program logs the error and has a resource fail, after which the SDK leaves all outputs pending.
+ * So an inline program logs the error and has a resource fail, after which the SDK leaves all outputs pending. A plugin does
+ * the same, because the engine would print its error three times, and Python would add a traceback.
  */
 export async function failRun(component: pulumi.ComponentResource, name: string, error: unknown): Promise<never> {
-  if (isInlineProgram()) {
+  if (isInlineProgram() || isPlugin()) {
     // The SDK sends the messages of all runs in order, so one that waited for a URN for ever would block the rest.
     await registration(component);
     const isBug = error instanceof Error && !pulumi.ResourceError.isInstance(error);
