@@ -13,7 +13,8 @@ import { api, expectRun, World } from "../support/world";
 const OWNER = "packages.test";
 const PACKAGE_URL = `https://${LOOPBACK}/${OWNER}/flux-bootstrap@v${version}`;
 const DB_PASSWORD = "hunter2-of-the-database";
-const TRACES = /Traceback|goroutine|grpc|\n\s+at \S/i;
+// After any failed update, Pulumi may interrupt its own runner for Python, which then prints where it was.
+const TRACES = /Traceback(?!.*\n.*python-exec.*\n.*executor.shutdown)|goroutine|grpc|\n\s+at \S/i;
 const SLOW = 1_200_000;
 
 const world = World.shared();

@@ -202,10 +202,10 @@ export interface FluxBootstrapArgs {
   readonly waitFor?: WaitFor[];
   /**
    * Kustomizations and HelmReleases in the source that Flux cannot start without, such as the network plugin. The component
-   * installs them in this order as Flux would, and waits until Flux has adopted them. None by default. Removing an entry
-   * uninstalls nothing.
+   * installs them in this order as Flux would, and waits until Flux has adopted them. None by default. A preview must know
+   * each entry. Removing an entry uninstalls nothing.
    */
-  readonly beforeFlux?: BeforeFlux[];
+  readonly beforeFlux?: pulumi.Input<BeforeFlux>[];
   /**
    * The codes of refusals that you consent to. None by default. Changing it changes no resource; remove a code once the
    * change has been made.
@@ -272,8 +272,8 @@ export interface WaitFor {
 export interface BeforeFlux {
   /** `Kustomization` or `HelmRelease`. */
   readonly kind: WaitForKind;
-  /** Its name, which a preview must know. */
-  readonly name: pulumi.Input<string>;
+  /** Its name. */
+  readonly name: string;
   /** Its namespace; Flux's own by default. */
   readonly namespace?: string;
 }
