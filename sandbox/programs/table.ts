@@ -178,7 +178,6 @@ export const PROGRAMS = {
     goBuild(LATEST_CLI, "pulumi", go),
   ],
   "pulumi-language-nodejs": [
-    onPath("pulumi-language-nodejs"),
     pulumi("3.125.0", "pulumi-language-nodejs"),
     goBuild(LANGUAGE_HOST, "pulumi-language-nodejs", go),
   ],

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { version } from "../../package.json";
 
 const ROOT = join(__dirname, "..", "..");
 const read = (path: string) => readFileSync(join(ROOT, path), "utf8");
@@ -28,4 +29,13 @@ test.each(["CONTRIBUTING.md", "docs/architecture.md"])("each source file and fol
   const named = [...read(page).matchAll(/`([\w./-]+(?:\.ts|\.mjs|\.js|\/))`/g)].map(([, path]) => path);
   const exists = (path: string) => path === "dist/" || tracked.some((file) => `/${file}`.includes(`/${path}`));
   expect(named.filter((path) => !exists(path))).toEqual([]);
+});
+
+test("each install step pins the package's version", () => {
+  const pins = execFileSync(
+    "git",
+    ["grep", "-ohE", "(repository>[#@]v|flux-bootstrap-)[0-9]+\\.[0-9]+\\.[0-9]+", "--", "*.md"],
+    { cwd: ROOT },
+  ).toString();
+  expect(new Set(pins.match(/[\d.]+$/gm))).toEqual(new Set([version]));
 });

@@ -42,7 +42,8 @@ export function programWith(args: object, { name = "flux", options = "{}", befor
     const { FluxBootstrap } = require("@pulumi-gitops/flux-bootstrap");
     ${before}
     const flux = new FluxBootstrap(${JSON.stringify(name)}, ${JSON.stringify(args)}, ${options});
-    for (const key of ["revision", "commit", "url", "namespace", "pushPublicKey", "syncPublicKey", "webhookPath", "webhookService"]) exports[key] = flux[key];
+    for (const key of ["revision", "commit", "url", "namespace", "pushPublicKey", "syncPublicKey"]) exports[key] = flux[key];
+    if (${"webhook" in args}) for (const key of ["webhookPath", "webhookService"]) exports[key] = flux[key];
   `;
 }
 

@@ -273,7 +273,7 @@ export interface BeforeFlux {
   /** `Kustomization` or `HelmRelease`. */
   readonly kind: WaitForKind;
   /** Its name. */
-  readonly name: string;
+  readonly name: pulumi.Input<string>;
   /** Its namespace; Flux's own by default. */
   readonly namespace?: string;
 }
