@@ -106,9 +106,9 @@ function compare(report: RequestReport, before: LiveObject[], after: LiveObject[
   const ids = (objects: LiveObject[]) => objects.map(({ id }) => id);
   const added = ids(after).filter((id) => !ids(before).includes(id));
   const deleted = ids(before.filter(({ metadata }) => !after.some((one) => one.metadata.uid === metadata.uid)));
-  // The report hides the value of a Secret in the name of a live object.
+  // The report hides the value of a Secret in a name.
   const withValue = (shown: string) =>
-    ids(before).find((id) => id.replace(/production|staging|proof/g, "[secret]") === shown) ?? shown;
+    ids([...before, ...after]).find((id) => id.replace(/production|staging|proof/g, "[secret]") === shown) ?? shown;
   const isListed = (id: string) =>
     report.notChecked
       .map(withValue)
@@ -128,7 +128,7 @@ function compare(report: RequestReport, before: LiveObject[], after: LiveObject[
   const failing = (objects: LiveObject[]) =>
     ids(objects.filter((one) => one.id.startsWith("Kustomization/") && failsForGood(one)));
   const all = [
-    ...differences("added", report.added, added),
+    ...differences("added", report.added.map(withValue), added),
     ...differences("deleted", report.deleted.map(withValue), deleted),
     ...differences(
       "broken",
