@@ -16,7 +16,7 @@ export interface Registered {
 
 /** Our entry of the list, if it is there and works. */
 export async function findRegistered(client: ForgeClient, wanted: Registration): Promise<JsonObject | undefined> {
-  return (await client.list(wanted.path)).find((entry) => isOurs(entry, wanted) && fits(entry, wanted.expected));
+  return workingEntry(await client.list(wanted.path), wanted);
 }
 
 /** Leaves exactly one entry of ours, and removes the `previous` one if that was for another key or URL. */
@@ -30,7 +30,7 @@ export async function register(client: ForgeClient, wanted: Registration, previo
       remedy: "Raise keyGeneration. The former repository then keeps its keys until Flux syncs from the new one.",
     });
   }
-  const kept = entries.find((entry) => isOurs(entry, wanted) && fits(entry, wanted.expected));
+  const kept = workingEntry(entries, wanted);
   const isFormer = (entry: JsonObject): boolean => digest(identityOf(entry, wanted)) === previous?.identity;
   // Gitea cannot change a key's rights or a hook's secret, and GitLab drops a hook's token with its URL.
   for (const entry of entries) {
@@ -63,6 +63,10 @@ function identityOf(entry: JsonObject, { identity }: RegistrationRef): string {
 
 function isOurs(entry: JsonObject, registration: RegistrationRef): boolean {
   return identityOf(entry, registration) === registration.identity.value;
+}
+
+function workingEntry(entries: readonly JsonObject[], wanted: Registration): JsonObject | undefined {
+  return entries.find((entry) => isOurs(entry, wanted) && fits(entry, wanted.expected));
 }
 
 /** An older forge may not list every field. */
