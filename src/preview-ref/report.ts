@@ -87,7 +87,8 @@ function sectionsOf(report: Report): Section[] {
       const lines = linesOf(effect);
       return lines.length > 0 ? [`By ${idOf(effect.kustomization)}`, ...indented(lines)] : [];
     });
-  const data = DATA_KINDS.flatMap((kind) => deletedIn(report).filter(({ ref }) => ref.kind === kind));
+  const deleted = deletedIn(report);
+  const data = DATA_KINDS.flatMap((kind) => deleted.filter(({ ref }) => ref.kind === kind));
   const notChecked = report.effects.flatMap(({ kustomization, notChecked }) =>
     notChecked.flatMap(({ reason, objects }) => [
       ...`${objects ? "In" : "All of"} ${idOf(kustomization)}: ${reason}`.split("\n", 1),
